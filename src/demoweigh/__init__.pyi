@@ -1,0 +1,17 @@
+from .api.auditing import audit as audit
+from .api.comparing import compare as compare
+from .api.curating import curate as curate
+from .api.demonstration import demo as demo
+from .api.loading import load as load
+from .api.studying import coverage as coverage
+from .api.studying import study as study
+from .api.training import collect as collect
+from .api.training import evaluate as evaluate
+from .api.training import load_policy as load_policy
+from .api.training import train as train
+from .api.trials import compare_trials as compare_trials
+from .data.dataset import Dataset as Dataset
+from .data.episode import Episode as Episode
+from .data.weights import Weights as Weights
+from .errors import InputError as InputError
+from .numerics.neighbours import neighbourhood_metrics as neighbourhood_metrics

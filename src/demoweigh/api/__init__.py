@@ -1,0 +1,1 @@
+"""The public calls, each joining the packages that one job needs."""

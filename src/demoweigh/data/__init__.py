@@ -1,0 +1,1 @@
+"""Episodes, data sets, findings, labels and weights."""

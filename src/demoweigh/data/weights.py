@@ -1,0 +1,92 @@
+"""A weight for every step, tied to the data that it was computed for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import ArrayLike
+
+from demoweigh.atomic import staged_file
+from demoweigh.data.dataset import Dataset
+from demoweigh.errors import InputError
+
+FILE_NAME = "weights.parquet"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """`values` is [N] in source order; episode `ids[i]` owns `lengths[i]` of them."""
+
+    ids: tuple[str, ...]
+    lengths: np.ndarray
+    values: np.ndarray
+    fingerprint: str
+
+    def __post_init__(self) -> None:
+        if self.values.shape != (self.lengths.sum(),):
+            raise InputError(f"{self.lengths.sum()} steps need one weight each, not {self.values.shape}.")
+        if not np.isfinite(self.values).all() or (self.values < 0).any() or not self.values.any():
+            raise InputError("Weights must be finite, not negative, and not all zero.")
+
+    @classmethod
+    def of(cls, dataset: Dataset, values: ArrayLike) -> "Weights":
+        """Weights for `dataset` in proportion to `values`, scaled to mean 1."""
+        raw = cls(dataset.ids, dataset.lengths, np.asarray(values, dtype=np.float64), dataset.fingerprint)
+        return cls(raw.ids, raw.lengths, raw.values / raw.values.mean(), raw.fingerprint)
+
+    @property
+    def effective_sample_size(self) -> float:
+        """The number of equally weighted steps that would carry as much information (Kish)."""
+        return float(self.values.sum() ** 2 / np.square(self.values).sum())
+
+    def by_episode(self) -> dict[str, np.ndarray]:
+        return dict(zip(self.ids, np.split(self.values, np.cumsum(self.lengths)[:-1]), strict=True))
+
+    def values_for(self, dataset: Dataset) -> np.ndarray:
+        """The flat weights, after checking that they belong to `dataset`."""
+        if self.fingerprint != dataset.fingerprint:
+            raise InputError(
+                f"These weights were computed for other data ({len(self.ids)} episodes, {len(self.values)} "
+                f"steps) or other keys than {dataset.name} ({len(dataset)} episodes, {dataset.steps} "
+                "steps). Run demoweigh audit on it again, with the same options."
+            )
+        return self.values
+
+    def save(self, path: Path) -> None:
+        episode = np.repeat(np.arange(len(self.ids)), self.lengths)
+        starts = np.cumsum(self.lengths) - self.lengths
+        table = pa.table(
+            {
+                "episode": pa.array(self.ids, pa.string()).take(episode),
+                "step": np.arange(len(episode)) - starts[episode],
+                "weight": self.values,
+            },
+            metadata={"format_version": str(FORMAT_VERSION), "fingerprint": self.fingerprint},
+        )
+        with staged_file(path) as draft:
+            pq.write_table(table, draft)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Weights":
+        """Read a weights file, or the one in an audit or run folder."""
+        file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+        try:
+            table = pq.ParquetFile(file).read()
+            metadata = table.schema.metadata or {}
+            version = int(metadata[b"format_version"])
+            if version <= FORMAT_VERSION:
+                starts = np.flatnonzero(table["step"].to_numpy() == 0)
+                return cls(
+                    tuple(table["episode"].take(starts).to_pylist()),
+                    np.diff(starts, append=len(table)),
+                    table["weight"].to_numpy().astype(np.float64),
+                    metadata[b"fingerprint"].decode(),
+                )
+        except (OSError, KeyError, ValueError, pa.ArrowException) as error:
+            raise InputError(
+                f"{file} is not a usable weights file ({error}). Give the folder that demoweigh audit wrote."
+            ) from error
+        raise InputError(f"{file} has format version {version}, from a newer demoweigh. Upgrade to read it.")

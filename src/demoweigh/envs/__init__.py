@@ -1,0 +1,1 @@
+"""Tasks, noise and rollouts."""

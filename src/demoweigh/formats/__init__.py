@@ -1,0 +1,1 @@
+"""On-disk formats: one module each, reader beside writer."""

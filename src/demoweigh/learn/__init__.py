@@ -1,0 +1,1 @@
+"""Policies, losses and training loops."""

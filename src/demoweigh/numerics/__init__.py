@@ -1,0 +1,1 @@
+"""Neighbours, scaling and intervals, on plain arrays."""

@@ -1,0 +1,1 @@
+"""Metrics, checks and scores of a data set."""

@@ -1,0 +1,1 @@
+"""Experiment grids and noise studies."""

@@ -1,0 +1,1 @@
+"""The papers' bounds and theorems as functions."""
