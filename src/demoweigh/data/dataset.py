@@ -24,7 +24,8 @@ class Dataset:
     `discrete` actions are category numbers. `masks` names subsets by episode id. `env` is the task
     that the source says it was recorded in, as plain data (`id`, and `kwargs` where known).
     `findings` holds what the reader noticed, such as metadata that disagrees with the files.
-    `paths` are the files or folders that were read.
+    `paths` are the files or folders that were read, and `read_options` the keywords that `load` was
+    given, as plain data, so that the same set can be read again.
     """
 
     episodes: tuple[Episode, ...]
@@ -35,6 +36,7 @@ class Dataset:
     name: str = "arrays"
     format: str = "arrays"
     paths: tuple[Path, ...] = ()
+    read_options: Mapping[str, Any] = field(default_factory=dict)
     masks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     env: Mapping[str, Any] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
