@@ -1,0 +1,26 @@
+"""What a check returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from demoweigh.data.finding import Finding
+
+Status = Literal["ran", "skipped", "crashed"]
+
+
+@dataclass(frozen=True, eq=False)
+class CheckResult:
+    """One check's outcome. `why` says why it was skipped or crashed.
+
+    `suspicion` is [E]: how far each episode departs from the set's norm. It is finite, 0 for an
+    ordinary episode and 1 where a finding is raised, on the same scale in every check. It is None
+    where the check did not run or does not grade episodes.
+    """
+
+    check: str
+    status: Status
+    why: str = ""
+    findings: tuple[Finding, ...] = ()
+    suspicion: np.ndarray | None = None
