@@ -1,0 +1,99 @@
+"""A data set's states and actions as standardised arrays, shared by the metrics, scores and advice."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from demoweigh.data.dataset import Dataset
+from demoweigh.numerics import scaling
+from demoweigh.numerics.scaling import Channel
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Read-only float64 [N, width] arrays in source order, finite everywhere.
+
+    Constant and jitter-only columns are left out, while rotations and discrete actions take several
+    columns each, so `state_sources` and `action_sources` give each column's place in the data set's
+    own vector. If nothing varies there is one column of zeros. A step that holds a NaN, an infinity
+    or an absurd value is False in `valid`, is all zeros, and has no part in the scaling.
+    """
+
+    states: np.ndarray
+    actions: np.ndarray
+    valid: np.ndarray
+    state_sources: np.ndarray
+    action_sources: np.ndarray
+    offsets: np.ndarray
+
+    @cached_property
+    def episode_rank(self) -> np.ndarray:
+        """[E]: each episode's place in an order set by its content, not by its position, id or units."""
+        lengths = np.diff(self.offsets)
+        step = np.arange(len(self.valid)) - np.repeat(self.offsets[:-1], lengths)
+        mixed = sum(
+            np.einsum("nc,c->n", values, np.sin(start + np.arange(values.shape[1])))
+            for start, values in ((1.0, self.states), (0.3, self.actions))
+        )
+        signature = np.add.reduceat(mixed * (2.0 + np.sin(step)), self.offsets[:-1])
+        return np.argsort(np.lexsort((signature, lengths)))
+
+    @cached_property
+    def shuffled(self) -> np.ndarray:
+        """The valid rows in a seeded order that ignores episode order. Any prefix is a fair sample."""
+        rows = np.argsort(np.repeat(self.episode_rank, np.diff(self.offsets)), kind="stable")
+        return np.random.default_rng(0).permutation(rows[self.valid[rows]])
+
+
+_computed: WeakKeyDictionary[Dataset, Features] = WeakKeyDictionary()
+
+
+def features_of(dataset: Dataset) -> Features:
+    """The features of a set, computed once for as long as the set lives."""
+    if dataset not in _computed:
+        _computed[dataset] = _compute(dataset)
+    return _computed[dataset]
+
+
+def _compute(dataset: Dataset) -> Features:
+    states = scaling.channels(dataset.states, dataset.state.quaternions, dataset.state.angles)
+    if dataset.discrete:
+        actions = list(scaling.one_hot(dataset.actions))
+    else:
+        actions = scaling.channels(dataset.actions, dataset.action.quaternions, dataset.action.angles)
+    valid = _usable_steps(states + actions, dataset.steps)
+    states = [channel for channel in states if scaling.standardise(channel, valid)]
+    actions = [channel for channel in actions if scaling.standardise(channel, valid)]
+    follows = valid[:-1] & valid[1:] & (np.diff(dataset.episode_of_step) == 0)
+    states, actions = scaling.without_jitter(states, actions, follows)
+    valid.flags.writeable = False
+    state_values, state_sources = _joined(states, dataset.steps)
+    del states
+    action_values, action_sources = _joined(actions, dataset.steps)
+    return Features(state_values, action_values, valid, state_sources, action_sources, dataset.offsets)
+
+
+def _usable_steps(channels: list[Channel], steps: int) -> np.ndarray:
+    """A column with no finite value at all is a missing sensor: it is blanked, and spoils no step."""
+    valid = np.ones(steps, dtype=bool)
+    for channel in channels:
+        for column in channel.values:
+            plausible = scaling.plausible(column)
+            if plausible.any():
+                valid &= plausible
+            else:
+                column[:] = 0.0
+    return valid
+
+
+def _joined(channels: list[Channel], steps: int) -> tuple[np.ndarray, np.ndarray]:
+    channels = channels or [Channel(0, np.zeros((1, steps)))]
+    sources = np.array([channel.source for channel in channels for _ in channel.values])
+    values = np.empty((steps, len(sources)))
+    for start in range(0, steps, 4096):  # a piece at a time, so that the transpose stays in the cache
+        piece = slice(start, start + 4096)
+        values[piece] = np.concatenate([channel.values[:, piece] for channel in channels]).T
+    values.flags.writeable = False
+    return values, sources
