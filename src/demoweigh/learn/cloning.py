@@ -1,0 +1,192 @@
+"""Behaviour cloning with a weight for every step.
+
+Steps are drawn in proportion to their weights, so no arithmetic is spent on steps that count for little.
+Batches are gathered in NumPy and sent a chunk at a time. The compiled program therefore depends on the network
+and the batch size alone, and serves data sets of any size.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import optax
+
+from demoweigh.data.dataset import Dataset
+from demoweigh.envs.seeds import stream
+from demoweigh.envs.task import Task
+from demoweigh.errors import InputError
+from demoweigh.learn.networks import Array, Scale
+from demoweigh.learn.policy import Architecture, Policy
+
+CHUNK = 250  # updates between two looks at the losses
+MOST_CHOICES = 10_000
+VALIDATION_STEPS = 4096
+ADAM = optax.scale_by_adam()
+
+
+@dataclass(frozen=True)
+class CloningConfig:
+    """`steps` counts gradient updates. `validation` is the share of episodes held out, rounded down."""
+
+    architecture: Architecture = field(default_factory=Architecture)
+    steps: int = 10_000
+    batch_size: int = 256
+    learning_rate: float = 2e-3
+    cosine_decay: bool = True
+    validation: float = 0.1
+
+
+class CloningState(NamedTuple):
+    policy: Policy
+    moments: Any
+    steps: Array
+
+
+class Cloning:
+    """Training in progress: call `advance` until `steps` reaches the config's.
+
+    `weights` is [N] in source order. `task` gives the action bounds, which otherwise are those of the data.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        weights: np.ndarray | None = None,
+        config: CloningConfig | None = None,
+        seed: int = 0,
+        task: Task | None = None,
+    ) -> None:
+        self.config, self._seed = config or CloningConfig(), seed
+        states, actions = learnable_steps(dataset, task)
+        weights = checked_weights(dataset, weights)
+        self.held_out = held_out_episodes(dataset, weights, self.config.validation, stream(seed, "split"))
+        validating = self.held_out[dataset.episode_of_step]
+        self._weights = np.where(validating, 0.0, weights)
+        policy = _first_policy(dataset, states, actions, self._weights, self.config.architecture, seed, task)
+        self.state = CloningState(policy, ADAM.init(policy.learned), np.array(0))
+        scaled = [policy.inputs(states), policy.action_scale.apply(actions)]
+        self._rows = np.concatenate(scaled, axis=1, dtype=np.float32)
+        self._validation = None
+        if validating.any():
+            self._validation = self._rows[draw(weights * validating, VALIDATION_STEPS, stream(seed, "check"))]
+
+    @property
+    def steps(self) -> int:
+        return int(self.state.steps)
+
+    @property
+    def policy(self) -> Policy:
+        return self.state.policy.on_host()
+
+    def advance(self) -> dict[str, float]:
+        """Make one chunk of updates, and return the losses."""
+        config, done = self.config, self.steps
+        count = min(CHUNK, config.steps - done)
+        drawn = draw(self._weights, CHUNK * config.batch_size, stream(self._seed, "batches", done))
+        batches = self._rows.take(drawn.reshape(CHUNK, -1), axis=0)
+        progress = (done + np.arange(CHUNK)) / config.steps * config.cosine_decay
+        rates = (config.learning_rate * 0.5 * (1 + np.cos(np.pi * progress))).astype(np.float32)
+        policy, moments, loss = _descend(self.state.policy, self.state.moments, batches, rates, count)
+        self.state = CloningState(policy, moments, np.array(done + count))
+        if self._validation is None:
+            return {"loss": float(loss)}
+        return {"loss": float(loss), "validation_loss": float(_loss(policy, self._validation))}
+
+
+def clone(
+    dataset: Dataset,
+    weights: np.ndarray | None = None,
+    config: CloningConfig | None = None,
+    seed: int = 0,
+    task: Task | None = None,
+) -> Policy:
+    """Train to the end in memory, and return the last policy."""
+    cloning = Cloning(dataset, weights, config, seed, task)
+    while cloning.steps < cloning.config.steps:
+        cloning.advance()
+    return cloning.policy
+
+
+def draw(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` shuffled positions, each as often as its weight deserves, give or take one."""
+    edges = np.cumsum(weights)
+    points = (np.arange(count) + rng.random()) * (edges[-1] / count)
+    return rng.permutation(np.searchsorted(edges[:-1], points, side="right"))
+
+
+def learnable_steps(dataset: Dataset, task: Task | None) -> tuple[np.ndarray, np.ndarray]:
+    """The states, and the actions as the task would have carried them out, in float32."""
+    if not dataset.state_dim or not dataset.action_dim:
+        raise InputError(
+            f"{dataset.name} needs both states and actions. Name them with --state and --action."
+        )
+    for name, values in (("state", dataset.states), ("action", dataset.actions)):
+        if len(broken := np.flatnonzero(~np.isfinite(values).all(axis=1))):
+            episode = dataset.episode_of_step[broken[0]]
+            raise InputError(
+                f"In {dataset.name}, step {broken[0] - dataset.offsets[episode]} of episode "
+                f"{dataset.ids[episode]} has a {name} value that is not finite. Run demoweigh audit to find "
+                "all such episodes, and demoweigh curate to drop them."
+            )
+    if task:
+        task.refuse_misfit(dataset)
+    actions = task.clip(dataset.actions) if task else dataset.actions
+    return dataset.states.astype(np.float32), actions.astype(np.float32)
+
+
+def checked_weights(dataset: Dataset, weights: np.ndarray | None) -> np.ndarray:
+    values = np.ones(dataset.steps) if weights is None else np.asarray(weights, dtype=np.float64)
+    if values.shape != (dataset.steps,):
+        raise InputError(f"{dataset.steps} steps need one weight each, not {values.shape}.")
+    if not np.isfinite(values).all() or (values < 0).any() or not values.any():
+        raise InputError("Weights must be finite, not negative, and not all zero.")
+    return values / values.mean()
+
+
+def held_out_episodes(
+    dataset: Dataset, weights: np.ndarray, share: float, rng: np.random.Generator
+) -> np.ndarray:
+    """[episodes] mask. It never takes much more than its share of the weight, which a few episodes may hold."""
+    mass = np.add.reduceat(weights, dataset.offsets[:-1])
+    order = rng.permutation(np.flatnonzero(mass))
+    chosen = order[: int(share * len(order))]
+    chosen = chosen[np.cumsum(mass[chosen]) <= min(2 * share, 0.9) * mass.sum()]
+    return np.isin(np.arange(len(dataset)), chosen)
+
+
+def _first_policy(
+    dataset: Dataset,
+    states: np.ndarray,
+    actions: np.ndarray,
+    weights: np.ndarray,
+    architecture: Architecture,
+    seed: int,
+    task: Task | None,
+) -> Policy:
+    discrete = task.discrete if task else dataset.discrete and dataset.action_dim == 1
+    bounds = task.bounds if task else (actions.min(axis=0), actions.max(axis=0))
+    if discrete and bounds[1][0] - bounds[0][0] >= MOST_CHOICES:
+        raise InputError(f"{dataset.name} has over {MOST_CHOICES:,} discrete actions. Store them as floats.")
+    scales = [
+        Scale.fit(values, weights) if architecture.normalise else Scale.identity(values.shape[1])
+        for values in (states, actions)
+    ]
+    return Policy.create(architecture, scales[0], scales[1], bounds, discrete, stream(seed, "policy"))
+
+
+@jax.jit
+def _loss(policy: Policy, rows: Array) -> Array:
+    return -policy.log_density(rows[:, : policy.state_dim], rows[:, policy.state_dim :]).mean()
+
+
+@jax.jit
+def _descend(policy: Policy, moments: Any, batches: Array, rates: Array, count: int) -> tuple[Any, ...]:
+    def update(index: Array, carried: tuple[Any, ...]) -> tuple[Any, ...]:
+        learned, moments, total = carried
+        loss, slopes = jax.value_and_grad(lambda x: _loss(policy.having(x), batches[index]))(learned)
+        directions, moments = ADAM.update(slopes, moments)
+        return jax.tree.map(lambda x, d: x - rates[index] * d, learned, directions), moments, total + loss
+
+    learned, moments, total = jax.lax.fori_loop(0, count, update, (policy.learned, moments, 0.0))
+    return policy.having(learned), moments, total / count
