@@ -15,17 +15,17 @@ class PMObstacleScript:
     taken, and a start beyond the disc goes straight to the goal.
     """
 
-    noise_scale = 1 / STRIDE
-
-    def __init__(self, seed: int = 0) -> None:
+    def __init__(self, seed: int | np.random.Generator | None = None) -> None:
         self._rng = np.random.default_rng(seed)
-        self._targets = np.empty((0, 2))
 
-    def __call__(self, states: np.ndarray, first: np.ndarray) -> np.ndarray:
-        if first.all():
-            self._targets = self._choose_waypoints(states)
-        elif first.any():
-            self._targets[first] = self._choose_waypoints(states[first])
+    def reset(self, starting: np.ndarray) -> None:
+        if starting.all():
+            self._targets = np.empty((len(starting), 2))
+        self._targets[starting] = np.nan
+
+    def __call__(self, states: np.ndarray) -> np.ndarray:
+        if (starting := np.isnan(self._targets[:, 0])).any():
+            self._targets[starting] = self._choose_waypoints(states[starting])
         self._targets[distance(states, self._targets) < WAYPOINT_TOLERANCE] = GOAL
         remaining = np.maximum(distance(states, self._targets), STRIDE)
         return ((self._targets - states) / remaining[:, None]).astype(np.float32)

@@ -8,6 +8,8 @@ from gymnasium.spaces import Box
 
 from demoweigh.envs.square_simulator import FINGERS, SquareSimulator
 
+HORIZON = 400
+
 # The state holds robomimic's 23 low-dimensional values. Quaternions are x, y, z, w.
 HAND_POSITION, HAND_QUATERNION = slice(0, 3), slice(3, 7)
 NUT_POSITION, NUT_QUATERNION = slice(9, 12), slice(12, 16)

@@ -31,21 +31,22 @@ NOISY = (Phase.APPROACH, Phase.LIFT, Phase.CARRY)
 
 
 class SquareScript:
-    """Policy noise is in metres, and reaches only the displacement on approach, lift and carry."""
+    """Policy noise reaches only the approach, the lift and the carry."""
 
-    def __init__(self, seed: int = 0) -> None:
+    def __init__(self, seed: int | np.random.Generator | None = None) -> None:
         self._rng = np.random.default_rng(seed)
         self._attempts: dict[int, _Attempt] = {}
-        self.noise_scale = np.zeros((0, 7))
 
-    def __call__(self, states: np.ndarray, first: np.ndarray) -> np.ndarray:
-        actions = np.empty((len(states), 7), np.float32)
-        self.noise_scale = np.zeros(actions.shape)
+    def reset(self, starting: np.ndarray) -> None:
+        self._attempts = {row: attempt for row, attempt in self._attempts.items() if not starting[row]}
+
+    def __call__(self, states: np.ndarray) -> np.ndarray:
+        actions, self.noisy = np.empty((len(states), 7), np.float32), np.empty(len(states), bool)
         for row, state in enumerate(states.astype(np.float64)):
-            if first[row]:
+            if row not in self._attempts:
                 self._attempts[row] = _Attempt(state, self._rng)
             actions[row] = self._attempts[row].act(state)
-            self.noise_scale[row, :3] = (self._attempts[row].phase in NOISY) / METRES
+            self.noisy[row] = self._attempts[row].phase in NOISY
         return actions
 
 
