@@ -24,3 +24,11 @@ class CheckResult:
     why: str = ""
     findings: tuple[Finding, ...] = ()
     suspicion: np.ndarray | None = None
+
+
+class CannotRun(Exception):
+    """Raised by a check when the data lacks what it needs. The message says what."""
+
+
+Outcome = tuple[list[Finding], np.ndarray | None]
+"""A check's findings, and each episode's departure from the norm (see `norm.py`) if it grades them."""

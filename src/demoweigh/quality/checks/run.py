@@ -1,17 +1,99 @@
-"""Run every check, so that one failure hides none of the others."""
+"""Run every check, so that one failure hides none of the others and one event is reported once."""
 
-import numpy as np
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.finding import Finding
-from demoweigh.quality.checks.result import CheckResult
+from demoweigh.progress import track
+from demoweigh.quality.checks import (
+    copies,
+    duplicates,
+    endings,
+    norm,
+    recording,
+    roughness,
+    stillness,
+    tracking,
+    values,
+)
+from demoweigh.quality.checks.result import CannotRun, CheckResult, Outcome
+from demoweigh.quality.checks.signals import Signals
+
+Check = Callable[[Signals], Outcome]
+
+CHECKS: tuple[Check, ...] = (
+    values.non_finite,
+    values.dead_dimension,
+    values.saturated_dimension,
+    stillness.idle_start,
+    stillness.idle_end,
+    stillness.pause,
+    roughness.tremor,
+    roughness.jump,
+    tracking.wrong_action,
+    tracking.lag,
+    tracking.calibration_offset,
+    copies.action_copies_state,
+    duplicates.duplicate,
+    endings.cut_off,
+    recording.irregular_timing,
+    recording.video_length,
+)
+
+# A fault also sets off the checks listed after it. Their findings within its range are left out.
+SYMPTOMS = {
+    "non_finite": ("pause", "jump", "wrong_action", "idle_start", "idle_end", "cut_off"),
+    "action_copies_state": ("lag", "wrong_action", "calibration_offset", "tremor", "jump"),
+    "dead_dimension": ("lag", "wrong_action", "calibration_offset"),
+    "lag": ("wrong_action", "calibration_offset"),
+    "pause": ("wrong_action", "jump"),
+    "tremor": ("tremor", "wrong_action", "jump"),
+    "wrong_action": ("jump",),
+    "jump": ("jump",),
+}
+SLACK_STEPS = 2
 
 
 def run_checks(dataset: Dataset) -> tuple[CheckResult, ...]:
     """One result for each check, in a fixed order."""
-    broken = np.array([not (np.isfinite(e.states).all() and np.isfinite(e.actions).all()) for e in dataset])
-    findings = tuple(
-        Finding("non_finite", "Holds NaN or infinite values.", "Drop it.", "fault", dataset.ids[index])
-        for index in np.flatnonzero(broken)
+    signals = Signals(dataset)
+    results = [_run(check, signals) for check in track(CHECKS, "Checking")]
+    symptoms = _symptoms([finding for result in results for finding in result.findings])
+    return tuple(
+        replace(result, findings=tuple(f for f in result.findings if f not in symptoms)) for result in results
     )
-    return (CheckResult("non_finite", "ran", findings=findings, suspicion=3.0 * broken),)
+
+
+def _run(check: Check, signals: Signals) -> CheckResult:
+    try:
+        findings, departure = check(signals)
+    except CannotRun as reason:
+        return CheckResult(check.__name__, "skipped", str(reason))
+    except Exception as error:
+        return CheckResult(check.__name__, "crashed", f"{type(error).__name__}: {error}")
+    suspicion = None if departure is None else norm.suspicion(departure)
+    return CheckResult(check.__name__, "ran", "", tuple(findings), suspicion)
+
+
+def _symptoms(findings: list[Finding]) -> set[Finding]:
+    by_episode = defaultdict(list)
+    for finding in findings:
+        if finding.episode is not None:
+            by_episode[finding.episode].append(finding)
+    symptoms = set()
+    for together in by_episode.values():
+        for cause in together:
+            if cause not in symptoms:
+                symptoms |= {other for other in together if _explains(cause, other)}
+    return symptoms
+
+
+def _explains(cause: Finding, other: Finding) -> bool:
+    if other is cause or other.check not in SYMPTOMS.get(cause.check, ()):
+        return False
+    if cause.start is None or cause.stop is None or other.start is None or other.stop is None:
+        return False
+    shared = min(cause.stop + SLACK_STEPS, other.stop) - max(cause.start - SLACK_STEPS, other.start)
+    return shared >= 0.6 * (other.stop - other.start)

@@ -1,0 +1,132 @@
+"""Faults of the recorder: its clock, and footage that does not match the table."""
+
+import numpy as np
+
+from demoweigh.data.episode import Episode
+from demoweigh.data.finding import Finding
+from demoweigh.errors import InputError
+from demoweigh.progress import track
+from demoweigh.quality.checks import norm
+from demoweigh.quality.checks.result import CannotRun, Outcome
+from demoweigh.quality.checks.signals import Signals
+from demoweigh.quality.checks.timeline import ranges
+
+UNEVEN = 0.25  # of the usual interval
+RATE_TOLERANCE = 0.05
+GAP_MARGIN = 0.5  # of the logarithm
+JITTER_MARGIN = 0.12
+CLOCK_REMEDY = "Check the recorder's load and clock. Resample the episode, or leave these steps out."
+
+
+def irregular_timing(signals: Signals) -> Outcome:
+    dataset, time = signals.dataset, signals.time
+    clocks = [np.zeros(len(e)) if e.timestamps is None else e.timestamps for e in dataset]
+    timed = np.array([e.timestamps is not None for e in dataset])[time.episode] & (time.position > 0)
+    if not timed.any():
+        raise CannotRun("the set has no timestamps")
+    with np.errstate(invalid="ignore", over="ignore"):
+        interval = time.change(np.concatenate(clocks, dtype=np.float64))
+    forward = np.isfinite(interval) & (interval > 0)
+    if (forward & timed).sum() <= timed.sum() / 2:
+        message = "The timestamps do not advance from step to step."
+        return [Finding("irregular_timing", message, "Store them as float64 seconds from the start.")], None
+    usual = float(np.median(interval[forward & timed]))
+    stalled = timed & ~forward
+    error = np.abs(np.log(np.where(timed & forward, interval, usual)) - np.log(usual))
+    findings = _timing_of_the_set(signals, interval[timed & forward], usual, error, stalled)
+    if time.peak(stalled).sum() > max(1, len(dataset) / 2):
+        stalled[:] = False
+    if len(dataset) >= norm.FEWEST_EPISODES:
+        centre, reach = norm.norm(signals, time.peak(error), GAP_MARGIN)
+        jitter = norm.departure(signals, time.mean(error), JITTER_MARGIN)
+    else:
+        centre, reach = np.full((2, len(dataset)), 2 * np.quantile(error, 0.95) + GAP_MARGIN / 2)
+        jitter = np.zeros(len(dataset))
+    gaps = np.where(stalled, norm.FAULT, (error - centre[time.episode]) / reach[time.episode])
+    departure = np.maximum(time.peak(gaps), jitter)
+    for episode in np.flatnonzero(departure >= 1):
+        rows = time.of(episode)
+        uneven = (gaps[rows] >= 1) | ((jitter[episode] >= 1) & (error[rows] >= JITTER_MARGIN))
+        for start, stop in ranges(uneven, gap=time.steps(1.0)):
+            message = _describe_intervals(interval[rows][start:stop], usual)
+            id = dataset.ids[episode]
+            findings.append(
+                Finding("irregular_timing", message, CLOCK_REMEDY, "warning", id, start - 1, stop)
+            )
+    return findings, norm.at_most_warning(departure)
+
+
+def _describe_intervals(intervals: np.ndarray, usual: float) -> str:
+    if not (np.isfinite(intervals) & (intervals > 0)).all():
+        return "The timestamps stand still, run backwards or are missing here."
+    spread = " to ".join(dict.fromkeys(f"{value:.3g}" for value in (intervals.min(), intervals.max())))
+    return f"Steps are {spread} s apart here, against the usual {usual:.3g} s."
+
+
+def _timing_of_the_set(
+    signals: Signals, intervals: np.ndarray, usual: float, error: np.ndarray, stalled: np.ndarray
+) -> list[Finding]:
+    time, findings = signals.time, []
+    if time.fps and abs(usual * time.fps - 1) > RATE_TOLERANCE:
+        message = f"The set declares {time.fps:g} frames a second, and its timestamps show {1 / usual:.3g}."
+        findings.append(Finding("irregular_timing", message, "Correct the declared rate, or resample."))
+    uneven = (error > UNEVEN) | stalled
+    if time.peak(uneven).sum() > max(1, len(time.lengths) / 2):
+        findings.append(
+            Finding(
+                "irregular_timing",
+                f"Timing is uneven in {time.peak(uneven).sum()} of {len(time.lengths)} episodes: "
+                f"{uneven.mean():.1%} of steps are off the usual {usual:.3g} s, and intervals run from "
+                f"{0 if stalled.any() else intervals.min():.3g} to {intervals.max():.3g} s.",
+                "Resample to a fixed rate if your trainer or its video loader assumes one.",
+            )
+        )
+    return findings
+
+
+def video_length(signals: Signals) -> Outcome:
+    dataset = signals.dataset
+    filmed = [(index, episode) for index, episode in enumerate(dataset) if episode.cameras]
+    if not filmed:
+        raise CannotRun("the set has no video or images on disk")
+    found = {index: _mismatch(episode) for index, episode in track(filmed, "Counting frames")}
+    wrong = {index: finding for index, finding in found.items() if finding}
+    if len(wrong) > max(1, len(filmed) / 2):
+        example = next(iter(wrong.values()))
+        message = (
+            f"Footage and table disagree in {len(wrong)} of {len(filmed)} episodes. "
+            f"In episode {example.episode}: {example.message}"
+        )
+        worst = "fault" if any(finding.severity == "fault" for finding in wrong.values()) else "warning"
+        return [Finding("video_length", message, example.remedy, worst)], None
+    departure = np.zeros(len(dataset))
+    departure[list(wrong)] = [norm.FAULT if finding.severity == "fault" else 1 for finding in wrong.values()]
+    return list(wrong.values()), departure
+
+
+def _mismatch(episode: Episode) -> Finding | None:
+    """The camera that is furthest out. One frame more than there are steps shows the final state."""
+    steps, counts = len(episode), {}
+    remedy = "Encode the footage again from the raw recording, or drop the episode."
+    for camera, footage in episode.cameras.items():
+        try:
+            count = footage.count()
+        except InputError as error:
+            return Finding(
+                "video_length",
+                f"Camera {camera} is unreadable. {error}",
+                remedy,
+                "fault",
+                episode.id,
+                0,
+                steps,
+            )
+        if count not in (steps, steps + 1):
+            counts[camera] = count
+    if not counts:
+        return None
+    camera = min(counts, key=counts.__getitem__)
+    message = f"Camera {camera} has {counts[camera]} frames for {steps} steps."
+    if counts[camera] < steps:
+        return Finding("video_length", message, remedy, "fault", episode.id, counts[camera], steps)
+    return Finding("video_length", message, remedy, "warning", episode.id, steps - 1, steps)

@@ -1,0 +1,116 @@
+"""The set's own relation between actions and motion: a linear inverse model, fitted robustly.
+
+Each action is predicted from the state and from how the state changes just before and after it. That one
+form covers position targets, velocities and torques, with whatever delay the robot has.
+"""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from demoweigh.quality.checks.result import CannotRun
+from demoweigh.quality.checks.signals import Signals
+
+MOST_STATES = 48
+STEPS_PER_COEFFICIENT = 8
+FEWEST_STEPS = 100
+MOST_UNEXPLAINED = 0.6
+FINEST_ERROR = 0.01  # of an action's standard deviation
+REFITS = 2
+PIECE = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """`error` [C, N] is each action in `channels` less what the motion implies; `scale` [C] is its usual size.
+
+    `judged` [N] is False where the model lacks the steps before or after that it needs.
+    """
+
+    channels: np.ndarray
+    error: np.ndarray
+    scale: np.ndarray
+    judged: np.ndarray
+
+
+_fitted: WeakKeyDictionary[Signals, Response] = WeakKeyDictionary()
+
+
+def response_of(signals: Signals) -> Response:
+    """The model's errors, computed once for all the checks that use them."""
+    if signals not in _fitted:
+        _fitted[signals] = _fit(signals)
+    return _fitted[signals]
+
+
+def _fit(signals: Signals) -> Response:
+    time = signals.time
+    offsets = sorted({-1, 1, 2, time.steps(0.15), time.steps(0.3)})
+    if np.median(time.lengths) < 8 * offsets[-1]:
+        offsets = [-1, 1]
+    judged = signals.valid & (time.position >= 1) & (time.remaining >= min(offsets[-1], 2))
+    for offset in offsets:
+        judged &= signals.valid[time.shifted(offset)]
+    rows = signals.sample[judged[signals.sample]]
+    if len(rows) < FEWEST_STEPS:
+        raise CannotRun(f"it needs {FEWEST_STEPS} steps to learn how the states follow the actions")
+    shifts = [time.shifted(offset) for offset in offsets]
+    actions = signals.actions.values
+    most = min(MOST_STATES, len(rows) // (STEPS_PER_COEFFICIENT * (len(offsets) + 1)))
+    states = _most_relevant(signals.states.values, actions[:, rows], rows, time.shifted(1)[rows], most)
+    inputs = _inputs(states, shifts, rows)
+    coefficients = _robust_fit(inputs, actions[:, rows], time.episode[rows])
+    size = np.abs(actions[:, rows] - coefficients @ inputs).mean(axis=1)
+    spread = np.abs(actions[:, rows] - np.median(actions[:, rows], axis=1, keepdims=True)).mean(axis=1)
+    channels = np.flatnonzero(size < MOST_UNEXPLAINED * spread)
+    if not len(channels):
+        raise CannotRun("the motion of the states does not reveal the actions in this set")
+    error = actions[channels]
+    for start in range(0, len(judged), PIECE):
+        piece = slice(start, start + PIECE)
+        error[:, piece] -= coefficients[channels] @ _inputs(states, shifts, time.rows[piece])
+    return Response(channels, error, _usual_size(error[:, rows]), judged)
+
+
+def _most_relevant(
+    states: np.ndarray, actions: np.ndarray, rows: np.ndarray, following: np.ndarray, most: int
+) -> np.ndarray:
+    """Up to `most` state channels, taking in turn each action's best match in level or in change."""
+    if len(states) <= most:
+        return states
+    now = states[:, rows]
+    change = states[:, following] - now
+    change /= change.std(axis=1, keepdims=True) + 1e-9
+    match = np.maximum(np.abs(actions @ now.T), np.abs(actions @ change.T))
+    by_turns = np.argsort(-match, axis=1, kind="stable").T.ravel()
+    return states[list(dict.fromkeys(by_turns))[:most]]
+
+
+def _inputs(states: np.ndarray, shifts: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    now = states.take(rows, axis=1)
+    changes = [states.take(shift[rows], axis=1) - now for shift in shifts]
+    return np.concatenate([np.ones_like(now[:1]), now, *changes])
+
+
+def _robust_fit(inputs: np.ndarray, targets: np.ndarray, episode: np.ndarray) -> np.ndarray:
+    """Ridge regression, refitted with less weight on the steps and the episodes that it explains badly."""
+    size = np.sqrt(np.square(inputs).mean(axis=1, keepdims=True, dtype=np.float64)) + 1e-6
+    scaled = inputs / size
+    leverage = np.maximum(np.square(scaled).mean(axis=0) / 4, 1)
+    weight = 1 / leverage
+    for _ in range(REFITS + 1):
+        weighted = scaled * np.sqrt(weight)
+        gram = weighted @ weighted.T + 1e-5 * weight.sum() * np.eye(len(inputs))
+        solved = np.linalg.solve(gram, weighted @ (targets * np.sqrt(weight)).T).T
+        coefficients = (solved / size.T).astype(np.float32)
+        error = targets - coefficients @ inputs
+        misfit = np.square(error / _usual_size(error)[:, None]).mean(axis=0)
+        lasting = np.bincount(episode, np.log1p(misfit))[episode] / np.bincount(episode)[episode]
+        unusual = np.maximum(lasting - np.median(lasting), 0)
+        weight = np.exp(-2 * unusual) / (1 + misfit / 4) / leverage
+    return coefficients
+
+
+def _usual_size(error: np.ndarray) -> np.ndarray:
+    return np.maximum(np.quantile(np.abs(error[:, :3000]), 0.7, axis=1), FINEST_ERROR).astype(np.float32)

@@ -1,0 +1,94 @@
+"""Operations along time on flat [..., N] arrays, which never reach from one episode into the next."""
+
+from functools import cached_property
+
+import numpy as np
+
+from demoweigh.data.dataset import Dataset
+
+
+class Timeline:
+    """Where each of a set's N steps stands in its episode, and how steps relate to seconds."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.lengths = dataset.lengths
+        self.starts = dataset.offsets[:-1]
+        self.stops = dataset.offsets[1:]
+        self.episode = dataset.episode_of_step
+        self.rows = np.arange(dataset.steps)
+        self.position = self.rows - self.starts[self.episode]
+        self.remaining = self.stops[self.episode] - 1 - self.rows
+        self.fps = dataset.fps if dataset.fps and 0 < dataset.fps < np.inf else None
+        self._windows: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+
+    @cached_property
+    def rate(self) -> float:
+        """Steps a second, for sizing windows. Where it is unknown, an episode is taken to last 12 s."""
+        return max(self.fps, 10.0) if self.fps else float(np.clip(np.median(self.lengths) / 12, 10, 30))
+
+    def steps(self, seconds: float) -> int:
+        return max(1, round(seconds * self.rate))
+
+    def duration(self, steps: float) -> str:
+        if self.fps:
+            return f"{steps / self.fps:.{1 if steps >= self.fps else 2}f} s"
+        return f"{steps:.0f} step{'' if round(steps) == 1 else 's'}"
+
+    def of(self, episode: int) -> slice:
+        return slice(self.starts[episode], self.stops[episode])
+
+    def shifted(self, steps: int) -> np.ndarray:
+        """[N]: the row that many steps later, held at the ends of the episode."""
+        return self.rows + np.clip(steps, -self.position, self.remaining)
+
+    def change(self, values: np.ndarray) -> np.ndarray:
+        """The change since the step before; 0 at the start of an episode."""
+        change = np.empty_like(values)
+        np.subtract(values[..., 1:], values[..., :-1], out=change[..., 1:])
+        change[..., self.starts] = 0
+        return change
+
+    def smooth(self, values: np.ndarray, width: int) -> np.ndarray:
+        """The moving mean of [N] values. Near the ends of an episode the window stops sliding."""
+        if width not in self._windows:
+            size = np.minimum(width, self.lengths)[self.episode]
+            low = self.rows - np.clip(width // 2, size - 1 - self.remaining, self.position)
+            self._windows[width] = low, low + size, 1.0 / size
+        low, high, share = self._windows[width]
+        total = np.zeros(len(values) + 1)
+        np.cumsum(values, dtype=np.float64, out=total[1:])
+        return (total.take(high) - total.take(low)) * share
+
+    def peak(self, values: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(values, self.starts, axis=-1)
+
+    def trough(self, values: np.ndarray) -> np.ndarray:
+        return np.minimum.reduceat(values, self.starts, axis=-1)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, self.starts, axis=-1, dtype=int if values.dtype == bool else None)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.total(values) / self.lengths
+
+    def median(self, values: np.ndarray, samples: int = 41) -> np.ndarray:
+        """Each episode's median, from evenly spaced steps."""
+        return np.median(values[..., self.spaced(samples)], axis=-1)
+
+    def spaced(self, samples: int) -> np.ndarray:
+        """[E, samples]: rows spread evenly over each episode."""
+        share = (np.arange(samples) + 0.5) / samples
+        return self.starts[:, None] + (self.lengths[:, None] * share).astype(int)
+
+    def runs(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first row of each unbroken run of True, and the row after its last."""
+        first = mask & ((self.position == 0) | ~np.roll(mask, 1))
+        last = mask & ((self.remaining == 0) | ~np.roll(mask, -1))
+        return np.flatnonzero(first), np.flatnonzero(last) + 1
+
+
+def ranges(mask: np.ndarray, gap: int = 0) -> list[tuple[int, int]]:
+    """The half-open runs of True in one episode, joined across gaps of up to `gap` steps."""
+    steps = np.flatnonzero(mask)
+    pieces = np.split(steps, np.flatnonzero(np.diff(steps) > gap + 1) + 1)
+    return [(int(piece[0]), int(piece[-1]) + 1) for piece in pieces if len(piece)]
