@@ -1,0 +1,171 @@
+"""Arrow tables as columns. Buffers are read directly, because PyArrow's own conversion imports pandas."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from demoweigh.errors import InputError
+from demoweigh.formats.assembly import refuse_oversize
+from demoweigh.formats.files import reading
+
+
+class Unread:
+    """Stands for a column of encoded images, which stays on disk."""
+
+    dtype = np.dtype(object)
+
+    def __init__(self, rows: int) -> None:
+        self.shape = (rows,)
+
+
+def is_encoded(type: pa.DataType) -> bool:
+    if pa.types.is_struct(type):
+        return type.get_field_index("bytes") >= 0
+    return pa.types.is_binary(type) or pa.types.is_large_binary(type)
+
+
+def table_columns(path: Path, table: pa.Table, needed: Sequence[str] = ()) -> dict[str, Any]:
+    """Each column as an array, with a struct's fields as parent/field. Missing numbers become NaN.
+
+    A column of rows of unequal width is left out, unless it is `needed`.
+    """
+    columns: dict[str, Any] = {}
+    for name, chunks in zip(table.column_names, table.columns, strict=True):
+        whole = (
+            chunks.chunk(0) if chunks.num_chunks == 1 else pa.concat_arrays(chunks.chunks or [pa.nulls(0)])
+        )
+        for key, array in _leaves(name, whole):
+            values = Unread(len(array)) if is_encoded(array.type) else to_numpy(array)
+            if values is not None:
+                columns[key] = values
+            elif key in needed or key.startswith(("action", "observation.state", "obs", "state")):
+                raise InputError(
+                    f"In {path}, the rows of {key} differ in width, or some are empty. "
+                    "Every step needs the same number of values: repair or remove the file."
+                )
+    return columns
+
+
+def read_parquet(path: Path, keys: Sequence[str] | None = None) -> dict[str, Any]:
+    """The named columns of a file, or all of them. Encoded images are not read."""
+    with reading(path), pq.ParquetFile(path, pre_buffer=False) as file:
+        rows, schema = file.metadata.num_rows, file.schema_arrow
+        refuse_oversize(path, "the table", (rows,))
+        names = schema.names
+        if keys is not None:
+            roots = {*keys, *(key.split("/")[0] for key in keys)}
+            names = [name for name in names if name in roots]
+        images = {name: Unread(rows) for name in names if is_encoded(schema.field(name).type)}
+        table = file.read([name for name in names if name not in images], use_threads=rows > 50_000)
+        return table_columns(path, table, keys or ()) | images
+
+
+def read_rows(path: Path, skip: str) -> list[dict[str, Any]]:
+    """A small table of metadata, without the columns whose names start with `skip`."""
+    with reading(path), pq.ParquetFile(path) as file:
+        return file.read([name for name in file.schema_arrow.names if not name.startswith(skip)]).to_pylist()
+
+
+def read_ipc(path: Path) -> pa.Table:
+    """An Arrow file in either framing, mapped rather than read."""
+    with reading(path):
+        source = pa.memory_map(str(path))
+        framed = source.read(6) == b"ARROW1"
+        source.seek(0)
+        return (pa.ipc.open_file if framed else pa.ipc.open_stream)(source).read_all()
+
+
+def to_numpy(array: pa.Array) -> np.ndarray | None:
+    """Nested lists become axes. None if they differ in length."""
+    type = array.type
+    if isinstance(type, pa.BaseExtensionType):
+        return to_numpy(array.storage)
+    if isinstance(type, pa.FixedSizeListType | pa.ListType | pa.LargeListType):
+        return _from_lists(array)
+    if pa.types.is_boolean(type):
+        values = _bits(array, 1)
+    elif pa.types.is_integer(type) or pa.types.is_floating(type):
+        kind = "f" if pa.types.is_floating(type) else "i" if pa.types.is_signed_integer(type) else "u"
+        values = np.frombuffer(
+            array.buffers()[1] or b"", f"{kind}{type.byte_width}", len(array) + array.offset
+        )
+        values = values[array.offset :]
+    elif pa.types.is_decimal(type):
+        return to_numpy(array.cast(pa.float64()))
+    elif pa.types.is_timestamp(type) or pa.types.is_duration(type):
+        ticks: Any = to_numpy(array.view(pa.int64()))
+        return ticks / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[type.unit]
+    else:
+        return np.array(
+            [None if item is None else str(item) for item in array.to_pylist()],
+            dtype=np.dtypes.StringDType(na_object=None),
+        )
+    return np.where(_bits(array, 0), values, np.nan) if array.null_count else values
+
+
+def _from_lists(array: pa.Array) -> np.ndarray | None:
+    if isinstance(array.type, pa.FixedSizeListType):
+        offsets: Any = (array.offset + np.arange(len(array) + 1)) * array.type.list_size
+    else:
+        offsets = to_numpy(array.offsets) if len(array) else np.zeros(1, int)
+    present = _bits(array, 0) if array.null_count else slice(None)
+    widths = np.diff(offsets)[present]
+    width = int(widths[0]) if len(widths) else 0
+    values = to_numpy(array.values.slice(offsets[0], offsets[-1] - offsets[0]))
+    if values is None or (widths != width).any():
+        return None
+    if not array.null_count:
+        return values.reshape(len(array), width, *values.shape[1:])
+    if values.dtype.kind not in "biuf":
+        return None
+    filled = np.full((len(array), width, *values.shape[1:]), np.nan)
+    filled[present] = values[(offsets[:-1] - offsets[0])[present, None] + np.arange(width)]
+    return filled
+
+
+def _bits(array: pa.Array, buffer: int) -> np.ndarray:
+    bits = np.unpackbits(np.frombuffer(array.buffers()[buffer] or b"", np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].astype(bool)
+
+
+def _leaves(name: str, array: pa.Array) -> Iterator[tuple[str, pa.Array]]:
+    if pa.types.is_struct(array.type) and not is_encoded(array.type):
+        for field, child in zip(array.type, array.flatten(), strict=True):
+            yield from _leaves(f"{name}/{field.name}", child)
+    else:
+        yield name, array
+
+
+class ParquetImages:
+    """One image column across files, by row of their concatenation. A row group is read at a time."""
+
+    def __init__(self, files: Sequence[Path], ends: np.ndarray, key: str) -> None:
+        self.files, self.ends, self.key = files, ends, key
+        self.shape = (int(ends[-1]),)
+        self._held = range(0)
+
+    def __getitem__(self, row: int) -> Any:
+        if row not in self._held:
+            self._hold(row)
+        return image_at(self._images, row - self._held.start)
+
+    def _hold(self, row: int) -> None:
+        number = int(np.searchsorted(self.ends, row, side="right"))
+        start = int(self.ends[number - 1]) if number else 0
+        with pq.ParquetFile(self.files[number]) as file:
+            for group in range(file.num_row_groups):
+                self._held = range(start, start := start + file.metadata.row_group(group).num_rows)
+                if row in self._held:
+                    self._images = file.read_row_group(group, [self.key]).column(0)
+                    return
+
+
+def image_at(column: pa.ChunkedArray, row: int) -> Any:
+    image = column[row].as_py()
+    return (
+        image["bytes"] if isinstance(image, dict) else image if isinstance(image, bytes) else np.array(image)
+    )

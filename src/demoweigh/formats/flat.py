@@ -1,0 +1,70 @@
+"""Sources whose episodes stand one after another in flat arrays: D4RL, VILD, tables and their like."""
+
+from pathlib import Path
+
+import numpy as np
+
+from demoweigh.data.finding import Finding
+from demoweigh.errors import InputError
+from demoweigh.formats.assembly import Assembly
+from demoweigh.formats.boundaries import checked_ends, flagged_ends, grouped, requested_ends
+from demoweigh.formats.files import stale_metadata
+from demoweigh.formats.footage import ImageStore, StoredImages
+from demoweigh.formats.keys import Columns
+from demoweigh.formats.options import ReadOptions
+
+_STORED_ENDS = ("episode_ends", "meta/episode_ends")
+_STORED_LENGTHS = ("traj_lengths", "episode_lengths", "lengths")
+
+
+def assemble_flat(
+    path: Path, columns: Columns, options: ReadOptions, images: ImageStore | None = None
+) -> Assembly:
+    """Cut by the first there is of: the user's options, stored ends, an episode column, and flags."""
+    assembly = Assembly(path, options)
+    stored = {key: columns[key] for key in (*_STORED_ENDS, *_STORED_LENGTHS) if key in columns}
+    columns = {key: column for key, column in columns.items() if key not in stored}
+    keys = assembly.choose(columns)
+    arrays = assembly.fetch(columns, "the set")
+    steps = len(arrays[keys.action[0]])
+    if not steps:
+        raise InputError(f"{path} holds no steps. Check the path, or record some.")
+    assembly.refuse_ragged(arrays, steps, "the set")
+    rows: range | np.ndarray = range(steps)
+    ids: list[str] = []
+    ends = requested_ends(path, steps, options)
+    if ends is None and stored:
+        ends = _stored_ends(assembly, *next(iter(stored.items())), steps)
+    if ends is None and "episode" in keys.roles:
+        order, ids, ends = grouped(
+            path, arrays[keys.roles["episode"]], arrays.get(keys.roles.get("step", "/"))
+        )
+        arrays, rows = {key: values[order] for key, values in arrays.items()}, np.arange(steps)[order]
+    if ends is None:
+        ends = flagged_ends(arrays, keys)
+    if ends is None:
+        ends = np.array([steps])
+        message = f"Nothing in {path.name} marks where episodes start, so its {steps:,} rows are one episode."
+        remedy = "If there are several, give --episode-length, --episode-starts or --episode-column."
+        assembly.findings.append(Finding("episode_boundaries", message, remedy, "note"))
+    bounds = ends.tolist()
+    known = [
+        {"cameras": {key: StoredImages(images, key, rows[start:stop]) for key in keys.cameras}}
+        if images
+        else {}
+        for start, stop in zip([0, *bounds], bounds, strict=False)
+    ]
+    assembly.add_many(arrays, ids or [str(number) for number in range(len(ends))], bounds, known)
+    return assembly
+
+
+def _stored_ends(assembly: Assembly, key: str, column: object, steps: int) -> np.ndarray:
+    declared = assembly.read(key, column)
+    declared = np.cumsum(declared) if key in _STORED_LENGTHS else declared
+    ends = checked_ends(assembly.path, key, declared, steps)
+    if len(ends) > declared.size:
+        tail = np.diff(ends, prepend=0)[-1]
+        assembly.findings += stale_metadata(
+            [f"{key} leaves out the last {tail} rows, read as one more episode"]
+        )
+    return ends

@@ -1,0 +1,83 @@
+"""HDF5 groups as columns."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from demoweigh.errors import InputError
+from demoweigh.formats.files import natural, reading
+from demoweigh.formats.footage import ImageStore
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[h5py.File]:
+    with reading(path), h5py.File(path, "r", locking="best-effort") as file:
+        yield file
+
+
+def numbered(group: h5py.Group) -> Iterator[tuple[str, h5py.Group]]:
+    """A group's subgroups, with demo_2 before demo_10."""
+    for name in sorted(group, key=natural):
+        if isinstance(member := group[name], h5py.Group):
+            yield name, member
+
+
+class _Stored:
+    """An array on disk. h5py's low-level calls read a short one several times as fast as its Dataset."""
+
+    def __init__(self, id: Any) -> None:
+        self.id, self.shape, self.dtype = id, id.shape or (), id.dtype
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        values = np.empty(self.shape, self.dtype)
+        if values.size:
+            if self.id.get_offset() is None:
+                self._refuse_absent()
+            self.id.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+        return values
+
+    def _refuse_absent(self) -> None:
+        array = h5py.Dataset(self.id)
+        # Flags and rewards are often created and left at their fill value. A table never is.
+        unwritten = array.ndim > 1 and not array.is_virtual and not self.id.get_storage_size()
+        if array.external or unwritten:
+            raise InputError(
+                f"In {array.file.filename}, {array.name} is declared, but its values are not in the file. "
+                "Record or export it again."
+            )
+
+
+class GroupColumns(Mapping[str, Any]):
+    """The arrays at any depth of a group, by their path within it."""
+
+    def __init__(self, group: h5py.Group) -> None:
+        self.group = group
+        self._opened: dict[str, _Stored] = {}
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._opened:
+            self._opened[key] = _Stored(h5py.h5d.open(self.group.id, key.encode()))
+        return self._opened[key]
+
+    def __iter__(self) -> Iterator[str]:
+        names: list[str] = []
+        self.group.visit_links(names.append)
+        return iter(sorted((n for n in names if isinstance(self.group[n], h5py.Dataset)), key=natural))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def images_in(path: Path, group: h5py.Group) -> ImageStore:
+    return ImageStore(path, partial(_camera, group.name))
+
+
+@contextmanager
+def _camera(group: str, path: Path, key: str) -> Iterator[h5py.Dataset]:
+    with opened(path) as file:
+        yield file[group][key]

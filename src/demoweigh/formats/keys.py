@@ -1,0 +1,164 @@
+"""Which columns of a source are the state, the action, the cameras and the bookkeeping."""
+
+import fnmatch
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from demoweigh.errors import InputError
+from demoweigh.formats.files import NotDemonstrations, listed
+from demoweigh.formats.options import ReadOptions
+
+# A source's arrays by key. Each has a `shape` and a `dtype`, and is read only by `np.asarray`.
+Columns = Mapping[str, Any]
+
+ROLES = {
+    "reward": "rewards reward next.reward rews rew expert_rewards",
+    "timestamp": "timestamp timestamps time time_s",
+    "success": "success next.success is_success successes infos/success infos/is_success",
+    "terminated": "terminations terminals terminated is_terminal",
+    "truncated": "truncations timeouts truncated timeout",
+    "task": "task language_instruction observation/natural_language_instruction instruction",
+    "episode": "episode episode_index episode_id episode_idx episode_number episode_no ep ep_id demo demo_id "
+    "trajectory trajectory_id traj traj_id",
+    "step": "frame_index step step_index step_id frame timestep time_step",
+    "done": "dones done next.done terminal is_last",
+    "start": "episode_starts episode_start is_first",
+    "alive": "expert_masks masks",
+}
+_ACTIONS = "action actions acts expert_actions expert_acs acs act a u"
+_STATES = "observation.state observation/state observations/qpos observations observation obs expert_states "
+_STATES += "expert_obs state states s"
+# Where all of a recipe's first keys are present, it is the default state, with any of its other keys.
+_RECIPES = (
+    ("observation.state", "observation.environment_state"),
+    (
+        "obs/robot0_eef_pos obs/robot0_eef_quat obs/robot0_gripper_qpos",
+        "obs/robot1_eef_pos obs/robot1_eef_quat obs/robot1_gripper_qpos obs/object",
+    ),
+    ("obs/ee_states obs/gripper_states", "obs/joint_states"),
+)
+_NEVER_DATA = re.compile(
+    r"(^|[./_])(next|infos?|metadata|index|idx|id|is_pad|mask|probs?|embedding|timestamps?|discount|returns?"
+    r"|terminate_episode|annotation|compress_len|seed|unnamed:)($|[./_])|^$|^t$"
+)
+_PICTURE = re.compile(r"image|img|rgb|cam|depth|pixels", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Keys:
+    """`roles` maps each of `ROLES` that the source has to its key. `following` holds the next states."""
+
+    state: tuple[str, ...]
+    action: tuple[str, ...]
+    cameras: tuple[str, ...]
+    roles: Mapping[str, str]
+    following: tuple[str, ...]
+
+    @property
+    def stepwise(self) -> list[str]:
+        return list(dict.fromkeys([*self.state, *self.action, *self.roles.values(), *self.following]))
+
+
+def plain(key: str) -> str:
+    """A key without the differences of case and spacing that people type."""
+    return re.sub(r"[\s-]+", "_", key.strip().casefold())
+
+
+def find_roles(keys: Iterable[str]) -> dict[str, str]:
+    spelled = {plain(key): key for key in keys}
+    matches = {role: [spelled[n] for n in names.split() if n in spelled] for role, names in ROLES.items()}
+    return {role: found[0] for role, found in matches.items() if found}
+
+
+def choose_keys(path: Path, columns: Columns, options: ReadOptions) -> Keys:
+    arrays = {key: column for key, column in columns.items() if column.shape}
+    cameras = tuple(key for key, column in arrays.items() if _is_camera(key, column))
+    numeric = [key for key, column in arrays.items() if column.dtype.kind in "biuf"]
+    single = [key for key, column in arrays.items() if column.shape[1:] in ((), (1,))]
+    roles = find_roles(single)
+    roles = {
+        role: key for role, key in roles.items() if role == "episode" or (key in numeric) != (role == "task")
+    }
+    if options.episode_column:
+        roles["episode"] = _named(path, [options.episode_column], single, single, "--episode-column")[0]
+    bookkeeping = {name for names in ROLES.values() for name in names.split()}
+    usable = [
+        key
+        for key in numeric
+        if key not in (*cameras, *roles.values())
+        and plain(key) not in bookkeeping
+        and not _NEVER_DATA.search(plain(key))
+    ]
+    action = _named(path, options.action, numeric, usable, "--action") or _first(_ACTIONS, usable)
+    if not action:
+        raise NotDemonstrations(
+            f"{path} has no action key. It holds {listed(columns, 30) or 'nothing'}. "
+            "Name the action with --action."
+        )
+    rest = [
+        key
+        for key in usable
+        if key not in action and not re.search(r"(^|[./_])actions?($|[./_])", plain(key))
+    ]
+    state = _named(path, options.state, numeric, usable, "--state") or _default_state(rest)
+    if not state:
+        raise NotDemonstrations(
+            f"{path} has no state key. It holds {listed(columns, 30)}. Name the state with --state."
+        )
+    following = tuple(f"next_{key}" for key in state)
+    return Keys(state, action, cameras, roles, following if set(following) <= set(numeric) else ())
+
+
+def _is_camera(key: str, column: Any) -> bool:
+    shape, kind = column.shape[1:], column.dtype.kind
+    if len(shape) == 3 and min(shape[0], shape[2]) <= 4 and sorted(shape)[1] >= 8:
+        return True
+    if not _PICTURE.search(key):
+        return False
+    encoded = kind == "O" or (column.dtype == "uint8" and len(shape) == 1 and shape[0] > 100)
+    return encoded or (len(shape) >= 2 and sorted(shape)[-2] > 4)
+
+
+def _default_state(keys: list[str]) -> tuple[str, ...]:
+    for required, optional in _RECIPES:
+        if set(required.split()) <= set(keys):
+            return tuple(key for key in f"{required} {optional}".split() if key in keys)
+    return _first(_STATES, keys) or tuple(keys)
+
+
+def _first(names: str, keys: list[str]) -> tuple[str, ...]:
+    return next((found for name in names.split() if (found := _family(name, keys))), ())
+
+
+def _family(name: str, keys: list[str]) -> tuple[str, ...]:
+    """The key `name`, or else its members, such as obs/x, obs.x, obs_x, obs[0] and obs0."""
+    if exact := [key for key in keys if plain(key) == name]:
+        return (exact[0],)
+    member = re.compile(re.escape(name) + (r"([./_\[].*|\d+)" if len(name) > 1 else r"[._\[]?\d+\]?"))
+    return tuple(key for key in keys if member.fullmatch(plain(key)))
+
+
+def _named(
+    path: Path, names: Iterable[str], keys: list[str], usable: list[str], flag: str
+) -> tuple[str, ...]:
+    """The keys that a user means: in full, by their last part, as a family or by a pattern."""
+    chosen: list[str] = []
+    for name in names:
+        wanted = plain(name)
+        tails = [key for key in usable if plain(key).endswith((f"/{wanted}", f".{wanted}"))]
+        found = (
+            [key for key in keys if key == name]
+            or [key for key in keys if plain(key) == wanted]
+            or (tails if len(tails) == 1 else [])
+            or _family(wanted, usable)
+            or fnmatch.filter(keys, name)
+        )
+        if not found:
+            raise InputError(
+                f"{path} has no usable key {name}, which {flag} names. Choose from {listed(keys, 30)}."
+            )
+        chosen += found
+    return tuple(dict.fromkeys(chosen))
