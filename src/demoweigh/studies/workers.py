@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 RETRIES = 1
+DIED = "Its worker process died on every attempt. If memory ran out, use fewer workers."
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -26,8 +27,7 @@ WORKER_ENVIRONMENT = {
 
 
 class WorkerLost(Exception):
-    def __str__(self) -> str:
-        return "Its worker process died on every attempt. If memory ran out, use fewer workers."
+    """A job that gave no result, because its worker died or could not load it."""
 
 
 def run_locally(
@@ -53,7 +53,7 @@ def run_locally(
                 if died and deaths < RETRIES:
                     queue.appendleft((item, deaths + 1))
                 else:
-                    yield item, WorkerLost() if died else future.result()
+                    yield item, WorkerLost(DIED) if died else future.result()
     finally:
         for worker in idle:
             worker.shutdown()
