@@ -1,0 +1,38 @@
+"""The whole audit of a data set: metrics, checks, scores, weights and advice."""
+
+from collections.abc import Mapping
+
+from demoweigh.data.dataset import Dataset
+from demoweigh.data.weights import Weights
+from demoweigh.quality.advice import advise
+from demoweigh.quality.assessment import Assessment
+from demoweigh.quality.checks import run_checks
+from demoweigh.quality.metrics import measure
+from demoweigh.quality.scoring.basis import episodes_to_label, list_behaviours, state_basis
+from demoweigh.quality.scoring.evidence import gather_evidence
+from demoweigh.quality.scoring.verdicts import assess_episodes
+from demoweigh.quality.scoring.weighting import step_weights, surviving_share
+
+
+def assess(dataset: Dataset, epsilon: float, labels: Mapping[str, float], use_outcomes: bool) -> Assessment:
+    metrics = measure(dataset, epsilon)
+    checks = run_checks(dataset)
+    evidence = gather_evidence(dataset, checks, labels, use_outcomes)
+    findings = [*dataset.findings, *(f for result in checks for f in result.findings), *evidence.findings]
+    surviving = surviving_share(dataset, evidence, findings)
+    weights = Weights.of(dataset, step_weights(dataset, evidence, surviving))
+    behaviours, behaviour = list_behaviours(dataset, evidence)
+    episodes = tuple(assess_episodes(dataset, evidence, findings, surviving, weights, behaviour))
+    to_label = episodes_to_label(dataset, evidence)
+    return Assessment(
+        dataset,
+        metrics,
+        checks,
+        tuple(finding for finding in findings if finding.episode is None),
+        episodes,
+        weights,
+        behaviours,
+        state_basis(evidence, use_outcomes, to_label),
+        to_label,
+        advise(dataset, metrics, exclude=[e.id for e in episodes if e.verdict == "drop"]),
+    )

@@ -1,0 +1,1 @@
+"""A score for every episode and a weight for every step."""

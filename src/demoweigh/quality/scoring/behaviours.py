@@ -1,0 +1,101 @@
+"""Tell different behaviours apart from careful and sloppy versions of one.
+
+Episodes are first cut into more groups than there are likely to be behaviours. A group is then joined to a
+steadier one when a model fitted to it predicts that group about as well as it predicts its own other
+episodes: averaging out sloppiness gives the careful behaviour back, while averaging a different behaviour
+gives only itself. Failing to join two groups loses some gain. Joining them wrongly would favour the more
+repeatable behaviour, which may be the worse.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from demoweigh.quality.scoring.regression import (
+    ERROR_FLOOR,
+    FOLDS,
+    Basis,
+    Equations,
+    folds_within,
+    mean_square,
+)
+from demoweigh.quality.scoring.steps import Steps
+
+MOST_GROUPS = 6
+MOST_CLUSTERED = 600
+JOIN_WITHIN = 1.5  # times a group's error on itself
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """For each episode: its `behaviour` [E], numbered from 0; the `error` [E] of the group that predicts it
+    best; and a unit vector `profile` [E, width], close to those of episodes that do the same things."""
+
+    behaviour: np.ndarray
+    error: np.ndarray
+    profile: np.ndarray
+
+
+def find_behaviours(sample: Steps, features: np.ndarray) -> Grouping:
+    """`features` [n, width] are those of the sample's states."""
+    profile = _profiles(sample)
+    group = _groups(profile)
+    errors = _errors(sample, features, group)
+    root = _roots(np.array([np.median(errors[group == g], axis=0) for g in range(errors.shape[1])]))
+    # An episode stays with its group unless it has none or another predicts it much better.
+    best, episodes = errors.argmin(axis=1), np.arange(len(group))
+    stays = (group >= 0) & (errors[episodes, group] < JOIN_WITHIN * errors[episodes, best])
+    behaviour = np.unique(root[np.where(stays, group, best)], return_inverse=True)[1]
+    unit = profile / np.maximum(np.linalg.norm(profile, axis=1, keepdims=True), 1e-9)
+    return Grouping(behaviour, errors.min(axis=1), unit)
+
+
+def _profiles(sample: Steps) -> np.ndarray:
+    """Each episode's mean random features of state and action, whitened so that small steady differences
+    count as much as the large swings within every episode."""
+    pairs = np.hstack([sample.states, sample.actions])
+    features = Basis.over(pairs, 128)(pairs)
+    features -= features.mean(axis=0)
+    variances, axes = np.linalg.eigh((features.T @ features).astype(np.float64) / len(features))
+    return sample.episode_means(features) @ axes / np.sqrt(variances + 0.02)
+
+
+def _groups(profile: np.ndarray) -> np.ndarray:
+    """[E]: groups of two or more, numbered from 0. An episode that is like no other gets -1."""
+    stride = -(-len(profile) // MOST_CLUSTERED)
+    chosen = profile[::stride]
+    group = fcluster(linkage(chosen, "ward"), np.clip(len(chosen) // 3, 2, MOST_GROUPS), "maxclust") - 1
+    if stride > 1:
+        centres = np.array([chosen[group == g].mean(axis=0) for g in np.unique(group)])
+        group = (np.square(centres).sum(axis=1) - 2 * profile @ centres.T).argmin(axis=1)
+    shared = np.bincount(group) > 1
+    return np.where(shared, np.cumsum(shared) - 1, -1)[group]
+
+
+def _errors(sample: Steps, features: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """[E, groups]: the typical squared error on each episode of each group's model, which has not seen it."""
+    fold, step_group = folds_within(group)[sample.owner], group[sample.owner]
+    members = [step_group == g for g in range(group.max() + 1)]
+    models = [Equations.of(features[m], sample.actions[m], fold[m]).coefficients() for m in members]
+    errors = np.empty((len(fold), len(models)), dtype=np.float32)
+    for k in range(FOLDS):
+        held = fold == k
+        predicted = features[held] @ np.hstack([model[k] for model in models])
+        shape = (len(predicted), len(models), sample.actions.shape[1])
+        errors[held] = mean_square(predicted.reshape(shape) - sample.actions[held, None])
+    return np.exp(sample.episode_means(np.log(errors + ERROR_FLOOR)))
+
+
+def _roots(errors: np.ndarray) -> np.ndarray:
+    """The steadiest group of each group's behaviour. `errors[a, b]` is that of b's model on group a.
+
+    A group joins only one other, so sloppy episodes that lie between two behaviours do not fuse them.
+    """
+    root, order = np.arange(len(errors)), np.argsort(np.diag(errors), kind="stable")
+    for rank, group in enumerate(order[1:], start=1):
+        steadier = order[:rank]
+        alike = steadier[errors[steadier, group] < JOIN_WITHIN * errors[group, group]]
+        if len(alike):
+            root[group] = root[alike[errors[alike, group].argmin()]]
+    return root

@@ -1,0 +1,102 @@
+"""Evidence from the rewards and success flags that a file records."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from demoweigh.data.dataset import Dataset
+from demoweigh.quality.features import features_of
+from demoweigh.quality.scoring.regression import FOLDS, Basis, Equations
+from demoweigh.quality.scoring.steps import tasks_of
+
+FAILURE = 0.7
+PER_RELATIVE_RETURN = 2.2  # a return a quarter below the best is the shortfall at which episodes are dropped
+FEWEST_FOR_STARTS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """All [E]. `returns` is NaN where unknown, `failed` marks recorded failures, and `by_return` marks the
+    episodes whose `shortfall` rests on their return."""
+
+    shortfall: np.ndarray
+    returns: np.ndarray
+    failed: np.ndarray
+    by_return: np.ndarray
+
+    @classmethod
+    def none(cls, episodes: int) -> "Outcomes":
+        return cls(np.zeros(episodes), np.full(episodes, np.nan), *np.zeros((2, episodes), dtype=bool))
+
+
+def judge_outcomes(dataset: Dataset) -> Outcomes:
+    """Episodes are compared within their task. Equal or absent outcomes are no evidence."""
+    outcomes = Outcomes.none(len(dataset))
+    features = features_of(dataset)
+    for positions in tasks_of(dataset).values():
+        positions = positions[np.argsort(features.episode_rank[positions])]
+        rewards = [_usable(dataset.episodes[p].rewards) for p in positions]
+        success = np.array([dataset.episodes[p].success for p in positions], dtype=float)
+        if not (success == 1).any():
+            success = _reached_top_reward(rewards)
+        returns = np.array([np.nan if r is None else r.sum() for r in rewards])
+        # Once a task is done, a higher return often only means that it took longer.
+        ranked = np.isfinite(returns) & (success != 1)
+        shortfall = np.zeros(len(positions))
+        if ranked.any() and np.ptp(returns[ranked]) > 1e-6 * np.abs(returns[ranked]).max():
+            starts = features.states[dataset.offsets[positions[ranked]]]
+            shortfall[ranked] = _return_shortfall(returns[ranked], starts)
+            outcomes.by_return[positions[ranked]] = True
+        failed = (success == 0) & (success == 1).any()
+        outcomes.shortfall[positions] = np.where(failed, FAILURE + 0.1 * shortfall, shortfall)
+        outcomes.returns[positions], outcomes.failed[positions] = returns, failed
+    return outcomes
+
+
+def _usable(rewards: np.ndarray | None) -> np.ndarray | None:
+    if rewards is None or not (np.abs(rewards.astype(np.float64)) < 1e100).all():
+        return None
+    return rewards.astype(np.float64)
+
+
+def _reached_top_reward(rewards: list[np.ndarray | None]) -> np.ndarray:
+    """[E]: 1, 0 or NaN. Where episodes climb once to one and the same top reward and end there, that reward
+    marks the goal, and how long they stayed there says nothing."""
+    unknown = np.full(len(rewards), np.nan)
+    top = max((r.max() for r in rewards if r is not None), default=0.0)
+    at_top = [r == top for r in rewards if r is not None]
+    reached = [at for at in at_top if at.any()]
+    arrivals = [np.count_nonzero(at[1:] > at[:-1]) for at in reached]
+    if len(reached) < 2 or np.median(arrivals) != 1 or np.mean([at[-2:].any() for at in reached]) < 0.8:
+        return unknown
+    unknown[[r is not None for r in rewards]] = [at.any() for at in at_top]
+    return unknown
+
+
+def _return_shortfall(returns: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """How far each return lies below the best, beyond what a hard start accounts for."""
+    returns = returns / np.abs(returns).max()
+    advantage, luck = _beyond_start(returns, starts)
+    best = np.quantile(advantage, 0.9, method="higher" if len(returns) < FEWEST_FOR_STARTS else "lower")
+    if best < advantage.max() - 0.5 * np.ptp(advantage):  # a few episodes are far ahead of the rest
+        best = np.sort(advantage)[-2]
+    scale = max(abs(best), np.abs(returns).mean())
+    shortfall = PER_RELATIVE_RETURN * np.maximum(best - advantage - luck, 0.0) / scale
+    # The small second term orders the episodes that the first leaves tied.
+    return np.minimum(shortfall, 1.0) + 0.1 * (advantage.max() - advantage) / max(np.ptp(advantage), 1e-9)
+
+
+def _beyond_start(returns: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, float]:
+    """Where the first state predicts the return, the returns with that part removed, and how much of what
+    is left may still be luck."""
+    if len(returns) < FEWEST_FOR_STARTS:
+        return returns, 0.0
+    starts = ((starts - starts.mean(axis=0)) / np.maximum(starts.std(axis=0), 0.1)).astype(np.float32)
+    features, fold = Basis.over(starts, 32)(starts), np.arange(len(starts)) % FOLDS
+    centred = returns - returns.mean()
+    models = Equations.of(features, centred[:, None], fold).coefficients()
+    unexplained = centred - np.einsum("ew,ew->e", features, models[fold, :, 0])
+    if np.mean(unexplained**2) > 0.7 * np.mean(centred**2):
+        return returns, 0.0
+    luck = 5 * float(np.median(np.abs(unexplained - np.median(unexplained))))
+    return returns.mean() + unexplained, luck

@@ -1,0 +1,59 @@
+"""Sloppy episodes and stray stretches, judged against the careful episodes of the same behaviour."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from demoweigh.quality.scoring.agreement import REACH, Agreement
+from demoweigh.quality.scoring.regression import ERROR_FLOOR
+
+PER_LOG_RATIO = 0.3
+FAMILIAR = 0.3
+WELL_PREDICTED, POORLY_PREDICTED = 0.1, 0.25
+STRAY_RATIO = 6.0
+STRAY_ERROR = 0.6
+
+
+def error_ratios(agreement: Agreement, trusted: np.ndarray) -> np.ndarray:
+    """[E]: each episode's error as a multiple of that of its behaviour's steadiest `trusted` [E] episodes.
+
+    An episode that keeps to states where no other has been cannot be judged, and its ratio tends to 1.
+    """
+    excess = np.empty_like(agreement.levels)
+    for member, reference in _references(agreement, trusted):
+        levels = np.sort(agreement.levels[reference], axis=0)
+        careful = levels[max(len(levels) // 8, int(len(levels) > 3))]
+        # Where even careful episodes are hard to predict, the state lacks something that the demonstrator saw,
+        # such as the object's place. A slow departure is then no sign of sloppiness, while shaking still is.
+        explained = np.interp(careful[0], np.log([WELL_PREDICTED, POORLY_PREDICTED]), [1.0, 0.15])
+        excess[member] = (agreement.levels[member] - careful) * [explained, 1.0]
+    known = np.minimum(agreement.steps.episode_means(agreement.familiarity) / FAMILIAR, 1.0)
+    return np.exp(excess.max(axis=1) * known)
+
+
+def shortfall_of(ratios: np.ndarray) -> np.ndarray:
+    return PER_LOG_RATIO * np.log(np.maximum(ratios, 1.0))
+
+
+def stray_stretches(agreement: Agreement, careful: np.ndarray, shortest: int) -> Iterator[tuple[int, int]]:
+    """Flat row ranges, half-open and of at least `shortest` steps, in which a `careful` [E] episode does
+    something quite unlike the others in states that they know well."""
+    steps = agreement.steps
+    error = steps.smoothed(agreement.error * agreement.familiarity, REACH)
+    limit = np.full(len(careful), np.inf)
+    for member, reference in _references(agreement, careful):
+        usual = np.quantile(error[reference[steps.owner]], 0.9) + ERROR_FLOOR
+        limit[member & careful] = max(STRAY_RATIO * usual, STRAY_ERROR)
+    above = np.flatnonzero(error > limit[steps.owner])
+    apart = (np.diff(steps.rows[above]) > shortest) | (np.diff(steps.owner[above]) != 0)
+    for run in np.split(above, np.flatnonzero(apart) + 1):
+        if len(run) >= shortest + 2 * REACH:
+            yield int(steps.rows[run[1]]), int(steps.rows[run[-2]]) + 1
+
+
+def _references(agreement: Agreement, preferred: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each behaviour's episodes, and the preferred among them if there are any, as [E] masks."""
+    behaviour = agreement.grouping.behaviour
+    for number in range(behaviour.max() + 1):
+        member = behaviour == number
+        yield member, member & preferred if (member & preferred).any() else member
