@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.layout import Layout
 from demoweigh.numerics import scaling
 from demoweigh.numerics.scaling import Channel
 
@@ -19,6 +20,7 @@ class Features:
     columns each, so `state_sources` and `action_sources` give each column's place in the data set's
     own vector. If nothing varies there is one column of zeros. A step that holds a NaN, an infinity
     or an absurd value is False in `valid`, is all zeros, and has no part in the scaling.
+    `action_freedom` is the total variance of the actions, and `ignored` names the columns left out.
     """
 
     states: np.ndarray
@@ -27,6 +29,8 @@ class Features:
     state_sources: np.ndarray
     action_sources: np.ndarray
     offsets: np.ndarray
+    action_freedom: int
+    ignored: tuple[str, ...]
 
     @cached_property
     def episode_rank(self) -> np.ndarray:
@@ -69,10 +73,14 @@ def _compute(dataset: Dataset) -> Features:
     follows = valid[:-1] & valid[1:] & (np.diff(dataset.episode_of_step) == 0)
     states, actions = scaling.without_jitter(states, actions, follows)
     valid.flags.writeable = False
+    ignored = _left_out(dataset.state, states) + _left_out(dataset.action, actions)
+    freedom = max(1, sum(channel.freedom for channel in actions))
     state_values, state_sources = _joined(states, dataset.steps)
     del states
     action_values, action_sources = _joined(actions, dataset.steps)
-    return Features(state_values, action_values, valid, state_sources, action_sources, dataset.offsets)
+    return Features(
+        state_values, action_values, valid, state_sources, action_sources, dataset.offsets, freedom, ignored
+    )
 
 
 def _usable_steps(channels: list[Channel], steps: int) -> np.ndarray:
@@ -86,6 +94,12 @@ def _usable_steps(channels: list[Channel], steps: int) -> np.ndarray:
             else:
                 column[:] = 0.0
     return valid
+
+
+def _left_out(layout: Layout, kept: list[Channel]) -> tuple[str, ...]:
+    used = {channel.source for channel in kept}
+    used |= {first + offset for first in used & set(layout.quaternions) for offset in (1, 2, 3)}
+    return tuple(name for column, name in enumerate(layout.names) if column not in used)
 
 
 def _joined(channels: list[Channel], steps: int) -> tuple[np.ndarray, np.ndarray]:
