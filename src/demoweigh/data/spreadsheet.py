@@ -10,7 +10,7 @@ from pathlib import Path
 from demoweigh.errors import InputError
 
 _DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 50  # rows
+_HEADER_WITHIN = 30  # rows
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -38,14 +38,14 @@ class Sheet:
 
 
 def find_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> Sheet | None:
-    """The sheet under the first row that `is_header`, split by the delimiter that gives it most cells."""
-    sheets = []
-    for delimiter in _DELIMITERS:
-        for line, cells in itertools.islice(_rows(path, delimiter), _HEADER_WITHIN):
-            if is_header(cells):
-                sheets.append(Sheet(path, delimiter, tuple(cells), line))
-                break
-    return max(sheets, key=lambda sheet: len(sheet.header), default=None)
+    """The sheet under the early row that `is_header` and has the most names, with whichever delimiter."""
+    sheets = [
+        Sheet(path, delimiter, tuple(cells), line)
+        for delimiter in _DELIMITERS
+        for line, cells in itertools.islice(_rows(path, delimiter), _HEADER_WITHIN)
+        if any(cell[:1].isalpha() for cell in cells) and is_header(cells)
+    ]
+    return max(sheets, key=lambda sheet: sum(cell[:1].isalpha() for cell in sheet.header), default=None)
 
 
 def _rows(path: Path, delimiter: str) -> Iterator[tuple[int, list[str]]]:

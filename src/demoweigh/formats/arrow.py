@@ -1,6 +1,8 @@
 """Arrow tables as columns. Buffers are read directly, because PyArrow's own conversion imports pandas."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +13,32 @@ import pyarrow.parquet as pq
 from demoweigh.errors import InputError
 from demoweigh.formats.assembly import refuse_oversize
 from demoweigh.formats.files import reading
+from demoweigh.formats.footage import ImageStore
 
 
 class Unread:
     """Stands for a column of encoded images, which stays on disk."""
 
     dtype = np.dtype(object)
+    is_image = True
 
     def __init__(self, rows: int) -> None:
         self.shape = (rows,)
+
+
+class Ragged:
+    """Stands for a column whose rows differ in width, which is an error only if the column is used."""
+
+    dtype = np.dtype(float)
+
+    def __init__(self, path: Path, key: str, lists: pa.Array) -> None:
+        self.path, self.key, self.shape = path, key, (len(lists), len(lists[0].as_py() or ()) or 1)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        raise InputError(
+            f"In {self.path}, the rows of {self.key} differ in width. Every step needs the same number of "
+            "values: repair the file, or choose other keys."
+        )
 
 
 def is_encoded(type: pa.DataType) -> bool:
@@ -28,25 +47,16 @@ def is_encoded(type: pa.DataType) -> bool:
     return pa.types.is_binary(type) or pa.types.is_large_binary(type)
 
 
-def table_columns(path: Path, table: pa.Table, needed: Sequence[str] = ()) -> dict[str, Any]:
-    """Each column as an array, with a struct's fields as parent/field. Missing numbers become NaN.
-
-    A column of rows of unequal width is left out, unless it is `needed`.
-    """
+def table_columns(path: Path, table: pa.Table) -> dict[str, Any]:
+    """Each column as an array, with a struct's fields as parent/field. Missing numbers become NaN."""
     columns: dict[str, Any] = {}
-    for name, chunks in zip(table.column_names, table.columns, strict=True):
+    for name, column in zip(table.column_names, table.columns, strict=True):
         whole = (
-            chunks.chunk(0) if chunks.num_chunks == 1 else pa.concat_arrays(chunks.chunks or [pa.nulls(0)])
+            column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks or [pa.nulls(0)])
         )
         for key, array in _leaves(name, whole):
             values = Unread(len(array)) if is_encoded(array.type) else to_numpy(array)
-            if values is not None:
-                columns[key] = values
-            elif key in needed or key.startswith(("action", "observation.state", "obs", "state")):
-                raise InputError(
-                    f"In {path}, the rows of {key} differ in width, or some are empty. "
-                    "Every step needs the same number of values: repair or remove the file."
-                )
+            columns[key] = Ragged(path, key, array) if values is None else values
     return columns
 
 
@@ -61,7 +71,7 @@ def read_parquet(path: Path, keys: Sequence[str] | None = None) -> dict[str, Any
             names = [name for name in names if name in roots]
         images = {name: Unread(rows) for name in names if is_encoded(schema.field(name).type)}
         table = file.read([name for name in names if name not in images], use_threads=rows > 50_000)
-        return table_columns(path, table, keys or ()) | images
+        return table_columns(path, table) | images
 
 
 def read_rows(path: Path, skip: str) -> list[dict[str, Any]]:
@@ -100,10 +110,8 @@ def to_numpy(array: pa.Array) -> np.ndarray | None:
         ticks: Any = to_numpy(array.view(pa.int64()))
         return ticks / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[type.unit]
     else:
-        return np.array(
-            [None if item is None else str(item) for item in array.to_pylist()],
-            dtype=np.dtypes.StringDType(na_object=None),
-        )
+        texts = ["" if item is None else str(item) for item in array.to_pylist()]
+        return np.array(texts, np.dtypes.StringDType())
     return np.where(_bits(array, 0), values, np.nan) if array.null_count else values
 
 
@@ -140,7 +148,16 @@ def _leaves(name: str, array: pa.Array) -> Iterator[tuple[str, pa.Array]]:
         yield name, array
 
 
-class ParquetImages:
+def parquet_images(source: Path, files: Sequence[Path], ends: np.ndarray) -> ImageStore:
+    """The image columns of `files`, whose cumulative row counts are `ends`."""
+    return ImageStore(source, partial(_open_images, files, ends))
+
+
+def _open_images(files: Sequence[Path], ends: np.ndarray, source: Path, key: str) -> nullcontext[Any]:
+    return nullcontext(_ParquetImages(files, ends, key))
+
+
+class _ParquetImages:
     """One image column across files, by row of their concatenation. A row group is read at a time."""
 
     def __init__(self, files: Sequence[Path], ends: np.ndarray, key: str) -> None:
@@ -151,7 +168,9 @@ class ParquetImages:
     def __getitem__(self, row: int) -> Any:
         if row not in self._held:
             self._hold(row)
-        return image_at(self._images, row - self._held.start)
+        image = self._images[row - self._held.start].as_py()
+        image = image["bytes"] if isinstance(image, dict) else image
+        return image if isinstance(image, bytes) else np.array(image)
 
     def _hold(self, row: int) -> None:
         number = int(np.searchsorted(self.ends, row, side="right"))
@@ -162,10 +181,3 @@ class ParquetImages:
                 if row in self._held:
                     self._images = file.read_row_group(group, [self.key]).column(0)
                     return
-
-
-def image_at(column: pa.ChunkedArray, row: int) -> Any:
-    image = column[row].as_py()
-    return (
-        image["bytes"] if isinstance(image, dict) else image if isinstance(image, bytes) else np.array(image)
-    )

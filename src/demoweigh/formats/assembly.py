@@ -28,7 +28,7 @@ def refuse_oversize(path: Path, key: str, shape: Sequence[int], already: int = 0
     if already + math.prod(shape) > MAX_VALUES or math.prod(shape[1:]) > MAX_WIDTH:
         raise InputError(
             f"In {path}, {key} has the shape {tuple(shape)}, which takes the set past the limit of "
-            f"{MAX_VALUES:,} values or {MAX_WIDTH:,} a step. Choose fewer keys with --state, or split the set."
+            f"{MAX_VALUES:,} values or {MAX_WIDTH:,} a step. Choose fewer keys, or split the set."
         )
 
 
@@ -177,7 +177,8 @@ class Assembly:
             raise InputError(
                 f"The actions in {self.path} are not whole numbers. Read them with --continuous."
             )
-        return declared or bool(whole and actions.min() >= 0 and 0 < actions.max() < MAX_CATEGORIES)
+        small = whole and actions.min() >= 0 and actions.max() < MAX_CATEGORIES
+        return declared or bool(small and (first.dtype.kind != "f" or actions.any()))
 
     def _layout(self, keys: tuple[str, ...], names: Mapping[str, Sequence[str]]) -> Layout:
         columns: list[tuple[str, str]] = []

@@ -43,8 +43,9 @@ def flagged_ends(arrays: Mapping[str, np.ndarray], keys: Keys) -> np.ndarray | N
         marks.append(np.roll(flags["start"] > 0, -1))
     if "step" in flags:
         marks.append(np.roll(flags["step"], -1) < flags["step"])
-    if keys.following and "truncated" not in flags:
-        marks.append(_breaks(arrays, keys))
+    # Where most rows break, the next states are something else, such as a noisy or scaled copy.
+    if keys.following and "truncated" not in flags and (breaks := _breaks(arrays, keys)).mean() < 0.5:
+        marks.append(breaks)
     if not marks:
         return None
     last = np.any(marks, axis=0)

@@ -33,6 +33,10 @@ class _Stored:
     def __init__(self, id: Any) -> None:
         self.id, self.shape, self.dtype = id, id.shape or (), id.dtype
 
+    @property
+    def is_image(self) -> bool:
+        return bool(h5py.check_vlen_dtype(self.dtype) == np.uint8)
+
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         values = np.empty(self.shape, self.dtype)
         if values.size:

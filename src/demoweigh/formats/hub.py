@@ -27,7 +27,8 @@ def read(address: str, options: ReadOptions) -> Dataset:
     root = _download(address, parts[1], parts[3], options.videos)
     if not (root / "meta" / "info.json").is_file():
         raise InputError(
-            f"{address} has no meta/info.json, so it is not a LeRobot set. Download its files and give their path."
+            f"{address} has no meta/info.json, so it is not a LeRobot set. "
+            "Download its files and give their path."
         )
     dataset = Source(root, "lerobot").read(options)
     unfetched = Finding(

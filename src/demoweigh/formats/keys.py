@@ -2,8 +2,9 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from demoweigh.formats.files import NotDemonstrations, listed
 from demoweigh.formats.options import ReadOptions
 
 # A source's arrays by key. Each has a `shape` and a `dtype`, and is read only by `np.asarray`.
+# One of objects may have `is_image`, which tells encoded images from text.
 Columns = Mapping[str, Any]
 
 ROLES = {
@@ -22,12 +24,13 @@ ROLES = {
     "truncated": "truncations timeouts truncated timeout",
     "task": "task language_instruction observation/natural_language_instruction instruction",
     "episode": "episode episode_index episode_id episode_idx episode_number episode_no ep ep_id demo demo_id "
-    "trajectory trajectory_id traj traj_id",
+    "trajectory trajectory_id traj traj_id trial rollout",
     "step": "frame_index step step_index step_id frame timestep time_step",
     "done": "dones done next.done terminal is_last",
     "start": "episode_starts episode_start is_first",
     "alive": "expert_masks masks",
 }
+_BOOKKEEPING = {name for names in ROLES.values() for name in names.split()}
 _ACTIONS = "action actions acts expert_actions expert_acs acs act a u"
 _STATES = "observation.state observation/state observations/qpos observations observation obs expert_states "
 _STATES += "expert_obs state states s"
@@ -62,6 +65,7 @@ class Keys:
         return list(dict.fromkeys([*self.state, *self.action, *self.roles.values(), *self.following]))
 
 
+@lru_cache(maxsize=4096)
 def plain(key: str) -> str:
     """A key without the differences of case and spacing that people type."""
     return re.sub(r"[\s-]+", "_", key.strip().casefold())
@@ -71,6 +75,13 @@ def find_roles(keys: Iterable[str]) -> dict[str, str]:
     spelled = {plain(key): key for key in keys}
     matches = {role: [spelled[n] for n in names.split() if n in spelled] for role, names in ROLES.items()}
     return {role: found[0] for role, found in matches.items() if found}
+
+
+def names_an_action(names: list[str], options: ReadOptions) -> bool:
+    """Whether a row of text could be the header of a table of steps."""
+    if not options.action:
+        return len(names) > 1 and bool(_first(_ACTIONS, names))
+    return len(names) > 1 and any(_matches(name, names, names) for name in options.action)
 
 
 def choose_keys(path: Path, columns: Columns, options: ReadOptions) -> Keys:
@@ -84,20 +95,17 @@ def choose_keys(path: Path, columns: Columns, options: ReadOptions) -> Keys:
     }
     if options.episode_column:
         roles["episode"] = _named(path, [options.episode_column], single, single, "--episode-column")[0]
-    bookkeeping = {name for names in ROLES.values() for name in names.split()}
     usable = [
         key
         for key in numeric
         if key not in (*cameras, *roles.values())
-        and plain(key) not in bookkeeping
+        and plain(key) not in _BOOKKEEPING
         and not _NEVER_DATA.search(plain(key))
     ]
+    held = listed((key if key in numeric else f"{key} (not numbers)" for key in columns), 30) or "nothing"
     action = _named(path, options.action, numeric, usable, "--action") or _first(_ACTIONS, usable)
     if not action:
-        raise NotDemonstrations(
-            f"{path} has no action key. It holds {listed(columns, 30) or 'nothing'}. "
-            "Name the action with --action."
-        )
+        raise NotDemonstrations(f"{path} has no action key. It holds {held}. Name the action with --action.")
     rest = [
         key
         for key in usable
@@ -105,9 +113,7 @@ def choose_keys(path: Path, columns: Columns, options: ReadOptions) -> Keys:
     ]
     state = _named(path, options.state, numeric, usable, "--state") or _default_state(rest)
     if not state:
-        raise NotDemonstrations(
-            f"{path} has no state key. It holds {listed(columns, 30)}. Name the state with --state."
-        )
+        raise NotDemonstrations(f"{path} has no state key. It holds {held}. Name the state with --state.")
     following = tuple(f"next_{key}" for key in state)
     return Keys(state, action, cameras, roles, following if set(following) <= set(numeric) else ())
 
@@ -116,10 +122,14 @@ def _is_camera(key: str, column: Any) -> bool:
     shape, kind = column.shape[1:], column.dtype.kind
     if len(shape) == 3 and min(shape[0], shape[2]) <= 4 and sorted(shape)[1] >= 8:
         return True
+    if hasattr(column, "is_image") and column.dtype.hasobject:
+        return bool(column.is_image)
     if not _PICTURE.search(key):
         return False
-    encoded = kind == "O" or (column.dtype == "uint8" and len(shape) == 1 and shape[0] > 100)
-    return encoded or (len(shape) >= 2 and sorted(shape)[-2] > 4)
+    padded = (kind == "S" or (column.dtype == "uint8" and len(shape) == 1)) and max(
+        (column.dtype.itemsize, *shape)
+    ) > 256
+    return padded or (len(shape) >= 2 and sorted(shape)[-2] > 4)
 
 
 def _default_state(keys: list[str]) -> tuple[str, ...]:
@@ -147,18 +157,22 @@ def _named(
     """The keys that a user means: in full, by their last part, as a family or by a pattern."""
     chosen: list[str] = []
     for name in names:
-        wanted = plain(name)
-        tails = [key for key in usable if plain(key).endswith((f"/{wanted}", f".{wanted}"))]
-        found = (
-            [key for key in keys if key == name]
-            or [key for key in keys if plain(key) == wanted]
-            or (tails if len(tails) == 1 else [])
-            or _family(wanted, usable)
-            or fnmatch.filter(keys, name)
-        )
+        found = _matches(name, keys, usable)
         if not found:
             raise InputError(
                 f"{path} has no usable key {name}, which {flag} names. Choose from {listed(keys, 30)}."
             )
         chosen += found
     return tuple(dict.fromkeys(chosen))
+
+
+def _matches(name: str, keys: list[str], usable: list[str]) -> Sequence[str]:
+    wanted = plain(name)
+    tails = [key for key in usable if plain(key).endswith((f"/{wanted}", f".{wanted}"))]
+    return (
+        [key for key in keys if key == name]
+        or [key for key in keys if plain(key) == wanted]
+        or (tails if len(tails) == 1 else [])
+        or _family(wanted, usable)
+        or fnmatch.filter(keys, name)
+    )

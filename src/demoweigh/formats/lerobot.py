@@ -1,8 +1,6 @@
 """LeRobot v2.0, v2.1 and v3.0: Parquet tables of steps, with videos beside them."""
 
 import re
-from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +9,11 @@ import numpy as np
 from demoweigh.data.dataset import Dataset
 from demoweigh.errors import InputError
 from demoweigh.formats import lerobot_review as review
-from demoweigh.formats.arrow import ParquetImages, read_parquet
+from demoweigh.formats.arrow import parquet_images, read_parquet
 from demoweigh.formats.assembly import Assembly, as_rate
 from demoweigh.formats.boundaries import grouped
 from demoweigh.formats.files import listed, stale_metadata
-from demoweigh.formats.footage import ImageStore, StoredImages
+from demoweigh.formats.footage import StoredImages
 from demoweigh.formats.lerobot_files import LeRobotFiles
 from demoweigh.formats.options import ReadOptions
 from demoweigh.progress import track
@@ -33,7 +31,7 @@ def read(path: Path, options: ReadOptions) -> Dataset:
     order, ids, ends = grouped(path, arrays.pop("episode_index"), arrays.get("frame_index"))
     arrays, rows = {key: values[order] for key, values in arrays.items()}, np.arange(ends[-1])[order]
     starts, paths = np.append(0, ends[:-1]), list(tables)
-    images = ImageStore(path, partial(_camera, paths, file_ends))
+    images = parquet_images(path, paths, file_ends)
     known = [
         _known(
             files,
@@ -82,7 +80,7 @@ def _read_tables(
     renumbered, wanted = [], None
     for path in track(files.data_files, "Reading tables"):
         columns = read_parquet(path, wanted)
-        if not any(column.shape[0] for column in columns.values()) and (columns or wanted is None):
+        if columns and not any(column.shape[0] for column in columns.values()):
             assembly.empty.append(path.stem)
             continue
         if wanted is None:
@@ -155,7 +153,3 @@ def _flattened(names: Any) -> list[str]:
     if isinstance(names, list):
         return [name for item in names for name in _flattened(item)]
     return [] if names is None else [str(names)]
-
-
-def _camera(files: list[Path], ends: np.ndarray, root: Path, key: str) -> nullcontext[ParquetImages]:
-    return nullcontext(ParquetImages(files, ends, key))

@@ -70,8 +70,8 @@ def _read_imitation(path: Path, columns: Columns, options: ReadOptions) -> Datas
     ends = checked_ends(path, "indices", assembly.read("indices", columns["indices"]), len(arrays["acts"]))
     if len(arrays["obs"]) != ends[-1] + len(ends):
         raise InputError(
-            f"{path} has {len(arrays['obs'])} observations, and its {len(ends)} episodes of {ends[-1]} actions "
-            f"need {ends[-1] + len(ends)}. Export it again."
+            f"{path} has {len(arrays['obs'])} observations, and its {len(ends)} episodes of "
+            f"{ends[-1]} actions need {ends[-1] + len(ends)}. Export it again."
         )
     for number, (start, stop) in enumerate(zip([0, *ends], ends, strict=False)):
         episode = {key: arrays[key][start:stop] for key in ("acts", "rews") if key in arrays}

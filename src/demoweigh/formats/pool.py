@@ -66,7 +66,8 @@ def pool(datasets: Sequence[Dataset]) -> Dataset:
 def _refuse_unlike(datasets: Sequence[Dataset]) -> None:
     kinds: dict[str, list[str]] = defaultdict(list)
     for dataset in datasets:
-        kind = f"{dataset.state_dim} state and {dataset.action_dim} {'discrete ' * dataset.discrete}action values"
+        actions = "discrete action" if dataset.discrete else "action"
+        kind = f"{dataset.state_dim} state and {dataset.action_dim} {actions} values"
         kinds[kind].append(str(dataset.paths[0]) if dataset.paths else dataset.name)
     if len(kinds) > 1:
         lines = "".join(f"\n  {kind}: {listed(paths, 3)}" for kind, paths in list(kinds.items())[:12])

@@ -27,7 +27,7 @@ _BY_MARKER = {
     "state.json": "imitation",
 }
 _EPISODE_FILE = re.compile(r"episode[_-]?[0-9]+\.(hdf5|h5)")
-_KNOWN = "LeRobot, robomimic, ALOHA, Minari, D4RL, Diffusion Policy Zarr, RLDS, imitation, npz, npy, CSV and Parquet"
+_KNOWN = "LeRobot, robomimic, ALOHA, Minari, D4RL, Zarr, RLDS, imitation, npz, npy, CSV and Parquet"
 
 
 @dataclass(frozen=True)
