@@ -132,7 +132,7 @@ def _take(episode: Episode, rows: np.ndarray) -> Episode:
     """The episode made of `rows`. Its clock runs on as recorded, so that timing gives nothing away."""
     timestamps = episode.timestamps
     if timestamps is not None:
-        gaps = np.resize(np.diff(timestamps), len(rows) - 1)
+        gaps = np.diff(timestamps)[np.minimum(rows[:-1], len(episode) - 2)]
         timestamps = timestamps[0] + np.append(0, np.cumsum(gaps, dtype=np.float64))
     return Episode(
         episode.id, episode.states[rows], episode.actions[rows], timestamps=timestamps, task=episode.task

@@ -12,14 +12,14 @@ from demoweigh.quality.checks.timeline import ranges
 PIECES = 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Burst:
     """`channels` are those most affected, worst first; `ratio` compares with an ordinary episode's peak."""
 
     episode: int
     start: int
     stop: int
-    channels: tuple[int, ...]
+    channels: np.ndarray
     departure: float
     ratio: float
 
@@ -48,12 +48,9 @@ def find_bursts(
         scaled = excess / reach[:, [episode]] * (overall[episode] / departures[:, episode].max())
         for start, stop in _extents(own - usual[:, None], scaled, width):
             worst = scaled[:, start:stop].max(axis=1)
-            order = np.argsort(-worst[:-1], kind="stable")
-            channels = order[: max(1, np.sum(worst[:-1] >= 0.7 * worst[order[0]]))]
+            channels = norm.leading(worst[:-1])
             ratio = np.exp(excess[worst.argmax(), start:stop].max())
-            bursts.append(
-                Burst(int(episode), start, stop, tuple(channels), max(worst.max(), 1), float(ratio))
-            )
+            bursts.append(Burst(int(episode), start, stop, channels, max(worst.max(), 1), float(ratio)))
     return bursts, overall
 
 

@@ -51,6 +51,12 @@ def strongest(signals: Signals, departures: np.ndarray) -> np.ndarray:
     return np.minimum(largest, departure(signals, largest, 0.6))
 
 
+def leading(departures: np.ndarray) -> np.ndarray:
+    """The channels to name in a message: the worst, then those nearly as bad."""
+    order = np.argsort(-departures, kind="stable")
+    return order[: max(1, np.sum(departures >= 0.7 * departures.max()))]
+
+
 def severity(departure: float) -> Severity:
     return "fault" if departure >= FAULT else "warning"
 

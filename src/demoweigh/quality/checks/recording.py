@@ -9,7 +9,7 @@ from demoweigh.progress import track
 from demoweigh.quality.checks import norm
 from demoweigh.quality.checks.result import CannotRun, Outcome
 from demoweigh.quality.checks.signals import Signals
-from demoweigh.quality.checks.timeline import ranges
+from demoweigh.quality.checks.timeline import Timeline, ranges
 
 UNEVEN = 0.25  # of the usual interval
 RATE_TOLERANCE = 0.05
@@ -20,20 +20,14 @@ CLOCK_REMEDY = "Check the recorder's load and clock. Resample the episode, or le
 
 def irregular_timing(signals: Signals) -> Outcome:
     dataset, time = signals.dataset, signals.time
-    clocks = [np.zeros(len(e)) if e.timestamps is None else e.timestamps for e in dataset]
-    timed = np.array([e.timestamps is not None for e in dataset])[time.episode] & (time.position > 0)
-    if not timed.any():
+    if not time.timed.any():
         raise CannotRun("the set has no timestamps")
-    with np.errstate(invalid="ignore", over="ignore"):
-        interval = time.change(np.concatenate(clocks, dtype=np.float64))
-    forward = np.isfinite(interval) & (interval > 0)
-    if (forward & timed).sum() <= timed.sum() / 2:
+    stalled = time.timed & (time.intervals == 0)
+    if stalled.sum() >= time.timed.sum() / 2:
         message = "The timestamps do not advance from step to step."
         return [Finding("irregular_timing", message, "Store them as float64 seconds from the start.")], None
-    usual = float(np.median(interval[forward & timed]))
-    stalled = timed & ~forward
-    error = np.abs(np.log(np.where(timed & forward, interval, usual)) - np.log(usual))
-    findings = _timing_of_the_set(signals, interval[timed & forward], usual, error, stalled)
+    error = np.abs(time.log_pace)
+    findings = _timing_of_the_set(time, stalled)
     if time.peak(stalled).sum() > max(1, len(dataset) / 2):
         stalled[:] = False
     if len(dataset) >= norm.FEWEST_EPISODES:
@@ -48,7 +42,7 @@ def irregular_timing(signals: Signals) -> Outcome:
         rows = time.of(episode)
         uneven = (gaps[rows] >= 1) | ((jitter[episode] >= 1) & (error[rows] >= JITTER_MARGIN))
         for start, stop in ranges(uneven, gap=time.steps(1.0)):
-            message = _describe_intervals(interval[rows][start:stop], usual)
+            message = _describe_intervals(time.intervals[rows][start:stop], time.usual_interval)
             id = dataset.ids[episode]
             findings.append(
                 Finding("irregular_timing", message, CLOCK_REMEDY, "warning", id, start - 1, stop)
@@ -57,27 +51,25 @@ def irregular_timing(signals: Signals) -> Outcome:
 
 
 def _describe_intervals(intervals: np.ndarray, usual: float) -> str:
-    if not (np.isfinite(intervals) & (intervals > 0)).all():
+    if not intervals.all():
         return "The timestamps stand still, run backwards or are missing here."
     spread = " to ".join(dict.fromkeys(f"{value:.3g}" for value in (intervals.min(), intervals.max())))
     return f"Steps are {spread} s apart here, against the usual {usual:.3g} s."
 
 
-def _timing_of_the_set(
-    signals: Signals, intervals: np.ndarray, usual: float, error: np.ndarray, stalled: np.ndarray
-) -> list[Finding]:
-    time, findings = signals.time, []
+def _timing_of_the_set(time: Timeline, stalled: np.ndarray) -> list[Finding]:
+    usual, findings = time.usual_interval, []
     if time.fps and abs(usual * time.fps - 1) > RATE_TOLERANCE:
         message = f"The set declares {time.fps:g} frames a second, and its timestamps show {1 / usual:.3g}."
         findings.append(Finding("irregular_timing", message, "Correct the declared rate, or resample."))
-    uneven = (error > UNEVEN) | stalled
+    uneven = (np.abs(time.log_pace) > UNEVEN) | stalled
     if time.peak(uneven).sum() > max(1, len(time.lengths) / 2):
         findings.append(
             Finding(
                 "irregular_timing",
                 f"Timing is uneven in {time.peak(uneven).sum()} of {len(time.lengths)} episodes: "
                 f"{uneven.mean():.1%} of steps are off the usual {usual:.3g} s, and intervals run from "
-                f"{0 if stalled.any() else intervals.min():.3g} to {intervals.max():.3g} s.",
+                f"{time.intervals[time.timed].min():.3g} to {time.intervals.max():.3g} s.",
                 "Resample to a fixed rate if your trainer or its video loader assumes one.",
             )
         )

@@ -11,6 +11,7 @@ import numpy as np
 
 from demoweigh.quality.checks.result import CannotRun
 from demoweigh.quality.checks.signals import Signals
+from demoweigh.quality.checks.timeline import Timeline
 
 MOST_STATES = 48
 STEPS_PER_COEFFICIENT = 8
@@ -25,12 +26,14 @@ PIECE = 8192
 class Response:
     """`error` [C, N] is each action in `channels` less what the motion implies; `scale` [C] is its usual size.
 
+    `effort` [C, N] is the size of the part of the action that the model puts down to movement, and
     `judged` [N] is False where the model lacks the steps before or after that it needs.
     """
 
     channels: np.ndarray
     error: np.ndarray
     scale: np.ndarray
+    effort: np.ndarray
     judged: np.ndarray
 
 
@@ -55,7 +58,7 @@ def _fit(signals: Signals) -> Response:
     rows = signals.sample[judged[signals.sample]]
     if len(rows) < FEWEST_STEPS:
         raise CannotRun(f"it needs {FEWEST_STEPS} steps to learn how the states follow the actions")
-    shifts = [time.shifted(offset) for offset in offsets]
+    shifts = [_shift(time, offset) for offset in offsets]
     actions = signals.actions.values
     most = min(MOST_STATES, len(rows) // (STEPS_PER_COEFFICIENT * (len(offsets) + 1)))
     states = _most_relevant(signals.states.values, actions[:, rows], rows, time.shifted(1)[rows], most)
@@ -67,10 +70,14 @@ def _fit(signals: Signals) -> Response:
     if not len(channels):
         raise CannotRun("the motion of the states does not reveal the actions in this set")
     error = actions[channels]
+    effort = np.empty_like(error)
+    of_changes = coefficients[channels, 1 + len(states) :]
     for start in range(0, len(judged), PIECE):
         piece = slice(start, start + PIECE)
-        error[:, piece] -= coefficients[channels] @ _inputs(states, shifts, time.rows[piece])
-    return Response(channels, error, _usual_size(error[:, rows]), judged)
+        inputs = _inputs(states, shifts, time.rows[piece])
+        error[:, piece] -= coefficients[channels] @ inputs
+        effort[:, piece] = np.abs(of_changes @ inputs[1 + len(states) :])
+    return Response(channels, error, _usual_size(error[:, rows]), effort, judged)
 
 
 def _most_relevant(
@@ -87,9 +94,17 @@ def _most_relevant(
     return states[list(dict.fromkeys(by_turns))[:most]]
 
 
-def _inputs(states: np.ndarray, shifts: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+def _shift(time: Timeline, offset: int) -> tuple[np.ndarray, np.ndarray]:
+    """[N] twice: the row `offset` steps away, and the factor that corrects a change to it for uneven timing."""
+    other = time.shifted(offset)
+    clock = np.cumsum(np.exp(np.clip(time.log_pace, -1.5, 1.5)))
+    steps, elapsed = np.abs(other - time.rows), np.abs(clock[other] - clock)
+    return other, (steps / np.maximum(elapsed, 0.1)).astype(np.float32)
+
+
+def _inputs(states: np.ndarray, shifts: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray) -> np.ndarray:
     now = states.take(rows, axis=1)
-    changes = [states.take(shift[rows], axis=1) - now for shift in shifts]
+    changes = [(states.take(other[rows], axis=1) - now) * pace[rows] for other, pace in shifts]
     return np.concatenate([np.ones_like(now[:1]), now, *changes])
 
 

@@ -8,6 +8,7 @@ from demoweigh.data.dataset import Dataset
 from demoweigh.data.finding import Finding
 from demoweigh.progress import track
 from demoweigh.quality.checks import (
+    calibration,
     copies,
     duplicates,
     endings,
@@ -34,7 +35,7 @@ CHECKS: tuple[Check, ...] = (
     roughness.jump,
     tracking.wrong_action,
     tracking.lag,
-    tracking.calibration_offset,
+    calibration.calibration_offset,
     copies.action_copies_state,
     duplicates.duplicate,
     endings.cut_off,
@@ -51,7 +52,7 @@ SYMPTOMS = {
     "pause": ("wrong_action", "jump"),
     "tremor": ("tremor", "wrong_action", "jump"),
     "wrong_action": ("jump",),
-    "jump": ("jump",),
+    "jump": ("jump", "wrong_action"),
 }
 SLACK_STEPS = 2
 

@@ -19,12 +19,11 @@ NAMES_SHOWN = 4
 class Channels:
     """The states or the actions: `values` is float32 [C, N], finite, with about unit variance.
 
-    `sources` gives each channel's column in the data set, and `names` that column's name.
+    `names` are the data set's own. A rotation or a discrete action fills several channels of one name.
     """
 
     kind: str
     values: np.ndarray
-    sources: np.ndarray
     names: tuple[str, ...]
 
     def graded(self, rows: np.ndarray) -> np.ndarray:
@@ -62,11 +61,6 @@ class Signals:
         return rows if len(rows) else self.time.rows[:1]
 
     @cached_property
-    def rank(self) -> np.ndarray:
-        """[E]: an order of the episodes that depends only on their content."""
-        return features_of(self.dataset).episode_rank
-
-    @cached_property
     def states(self) -> Channels:
         features = features_of(self.dataset)
         return self._channels("state", features.states, features.state_sources, self.dataset.state.names)
@@ -89,6 +83,11 @@ class Signals:
             groups.append((rest, rest if len(rest) >= FEWEST_IN_A_GROUP else np.arange(len(task))))
         return groups
 
+    def some_of(self, episodes: np.ndarray, most: int) -> np.ndarray:
+        """Up to `most` of the episodes, chosen by their content and not by their order."""
+        ordered = episodes[np.argsort(features_of(self.dataset).episode_rank[episodes])]
+        return ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), most)).astype(int)]
+
     def _channels(
         self, kind: str, values: np.ndarray, sources: np.ndarray, names: tuple[str, ...]
     ) -> Channels:
@@ -98,9 +97,7 @@ class Signals:
             channels[:, start : start + 4096] = values[held[start : start + 4096]].T
         for channel in channels:
             _unwrap(channel, self.time)
-        return Channels(
-            kind, channels, sources, tuple(names[source] if names else kind for source in sources)
-        )
+        return Channels(kind, channels, tuple(names[source] if names else kind for source in sources))
 
     def _nearest_valid_rows(self) -> np.ndarray:
         """[N]: each row itself or, if it is invalid, the last valid one (or else the next) of its episode."""

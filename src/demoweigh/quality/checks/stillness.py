@@ -17,7 +17,7 @@ LARGEST_IDLE_DRIFT = 0.3  # of a channel's standard deviation
 RUN_UP_SECONDS = 0.2
 SHORTEST_IDLE_SECONDS = 0.5
 SHORTEST_HOLD_SECONDS = 2.0
-SHORTEST_PAUSE_SECONDS = 0.5
+ORDINARY_REST_SECONDS = {IDLE: 0.7, STILL: 0.4, FROZEN: 0.0}
 PAUSE_MARGIN = 0.7  # of the logarithm
 LONE_PAUSE_SECONDS = 3.0
 
@@ -126,8 +126,12 @@ def pause(signals: Signals) -> Outcome:
     first, last = _first_and_last(signals, motion.speed > ACTIVE)
     between = (time.position > first[time.episode]) & (time.position < last[time.episode])
     rated = np.zeros(len(between))
-    for limit in (IDLE, STILL, FROZEN):
-        np.maximum(rated, _rate_rests(signals, between & (motion.speed < limit), motion.span), out=rated)
+    for limit, seconds in ORDINARY_REST_SECONDS.items():
+        starts, stops = time.runs(between & signals.valid & (motion.speed < limit))
+        stops = np.minimum(stops + motion.span, time.stops[time.episode[starts]])
+        departures = _rate_rests(signals, motion, starts, stops, seconds * time.rate)
+        for start, stop, rating in zip(starts, stops, departures, strict=True):
+            rated[start:stop] = np.maximum(rated[start:stop], rating)
     departure = time.peak(rated)
     findings = []
     for start, stop in zip(*time.runs(rated >= 1), strict=True):
@@ -151,21 +155,20 @@ def pause(signals: Signals) -> Outcome:
     return findings, np.where(frozen, 2 * norm.FAULT, departure)
 
 
-def _rate_rests(signals: Signals, still: np.ndarray, span: int) -> np.ndarray:
-    """[N]: at each step of a rest, how far that rest's length departs from other episodes' longest."""
+def _rate_rests(
+    signals: Signals, motion: Motion, starts: np.ndarray, stops: np.ndarray, ordinary: float
+) -> np.ndarray:
+    """How far each rest departs from other episodes' worst, by its length or by the motion it interrupts."""
     time = signals.time
-    starts, stops = time.runs(still & signals.valid)
-    episode, steps = time.episode[starts], stops - starts + span
-    shortest = time.steps(SHORTEST_PAUSE_SECONDS)
-    longest = np.zeros(len(time.lengths))
-    np.maximum.at(longest, episode, steps)
-    if len(longest) >= norm.FEWEST_EPISODES:
-        centre, reach = norm.norm(signals, np.log(longest + shortest), PAUSE_MARGIN)
-        departure = (np.log(steps + shortest) - centre[episode]) / reach[episode]
-    else:
-        departure = norm.at_most_warning(steps / time.steps(LONE_PAUSE_SECONDS))
-    rated = np.zeros(len(still))
-    for rest in np.flatnonzero(departure > 0):
-        rows = slice(starts[rest], min(stops[rest] + span, time.stops[episode[rest]]))
-        rated[rows] = np.maximum(rated[rows], departure[rest])
-    return rated
+    episode, steps = time.episode[starts], stops - starts
+    if len(time.lengths) < norm.FEWEST_EPISODES:
+        return norm.at_most_warning(steps / time.steps(LONE_PAUSE_SECONDS))
+    before = motion.speed[np.maximum(starts - motion.span, time.starts[episode])]
+    abruptness = np.minimum(np.minimum(before, motion.speed[stops - 1]), 1)
+    departures = []
+    for size in (steps, 2 * steps * abruptness):
+        worst = np.full(len(time.lengths), ordinary)
+        np.maximum.at(worst, episode, size)
+        centre, reach = norm.norm(signals, np.log(worst + time.steps(0.5)), PAUSE_MARGIN)
+        departures.append((np.log(size + time.steps(0.5)) - centre[episode]) / reach[episode])
+    return np.max(departures, axis=0)

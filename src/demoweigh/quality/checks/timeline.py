@@ -19,12 +19,42 @@ class Timeline:
         self.position = self.rows - self.starts[self.episode]
         self.remaining = self.stops[self.episode] - 1 - self.rows
         self.fps = dataset.fps if dataset.fps and 0 < dataset.fps < np.inf else None
+        self._timestamps = [episode.timestamps for episode in dataset]
         self._windows: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
     @cached_property
     def rate(self) -> float:
         """Steps a second, for sizing windows. Where it is unknown, an episode is taken to last 12 s."""
         return max(self.fps, 10.0) if self.fps else float(np.clip(np.median(self.lengths) / 12, 10, 30))
+
+    @cached_property
+    def timed(self) -> np.ndarray:
+        """[N]: whether the source says how long after the step before it each step came."""
+        return np.array([stamps is not None for stamps in self._timestamps])[self.episode] & (
+            self.position > 0
+        )
+
+    @cached_property
+    def intervals(self) -> np.ndarray:
+        """[N]: seconds since the step before; 0 where that is unknown or the clock did not advance."""
+        pairs = zip(self._timestamps, self.lengths, strict=True)
+        clock = np.concatenate(
+            [np.zeros(n) if stamps is None else stamps for stamps, n in pairs], dtype=float
+        )
+        with np.errstate(invalid="ignore", over="ignore"):
+            intervals = self.change(clock)
+        return np.where(np.isfinite(intervals) & (intervals > 0), intervals, 0)
+
+    @cached_property
+    def usual_interval(self) -> float:
+        return float(np.median(self.intervals[self.intervals > 0])) if self.intervals.any() else 1.0
+
+    @cached_property
+    def log_pace(self) -> np.ndarray:
+        """[N]: the logarithm of each interval over the usual one; 0 where there is no interval."""
+        return np.log(np.where(self.intervals > 0, self.intervals, self.usual_interval)) - np.log(
+            self.usual_interval
+        )
 
     def steps(self, seconds: float) -> int:
         return max(1, round(seconds * self.rate))

@@ -1,30 +1,28 @@
-"""Actions that do not fit the motion: for a while, by a delay, or by a constant."""
+"""Actions that do not fit the motion: for a while, or by a delay."""
 
 import numpy as np
 
 from demoweigh.data.finding import Finding
 from demoweigh.quality.checks import norm
 from demoweigh.quality.checks.bursts import find_bursts, level
-from demoweigh.quality.checks.response import Response, response_of
+from demoweigh.quality.checks.response import FINEST_ERROR, Response, response_of
 from demoweigh.quality.checks.result import CannotRun, Outcome
 from demoweigh.quality.checks.signals import Signals
 
-WRONG_SECONDS = 0.6
+WRONG_SECONDS = 0.8
 WRONG_MARGIN = 0.8  # of the logarithm, like the three below
 POOLED_WRONG_MARGIN = 0.6
 LAG_MARGIN = 0.5
 POOLED_LAG_MARGIN = 0.2
 LONGEST_LAG_SECONDS = 0.6
 LONGEST_LAG_STEPS = 20
-SMALLEST_OFFSET = 0.04  # of a channel's standard deviation
 
 
 def wrong_action(signals: Signals) -> Outcome:
     time, response = signals.time, response_of(signals)
     width = time.steps(WRONG_SECONDS)
     levels = [
-        level(signals, np.abs(error) * response.judged, scale, width)
-        for error, scale in zip(_varying_error(signals, response), response.scale, strict=True)
+        level(signals, _surprise(signals, response, c), 1, width) for c in range(len(response.channels))
     ]
     margins = np.full(len(levels), WRONG_MARGIN)
     bursts, departure = find_bursts(signals, levels, margins, width, POOLED_WRONG_MARGIN)
@@ -32,7 +30,7 @@ def wrong_action(signals: Signals) -> Outcome:
         Finding(
             "wrong_action",
             f"For {time.duration(burst.stop - burst.start)} the motion does not follow "
-            f"{signals.actions.describe(response.channels[list(burst.channels)])}: the mismatch is "
+            f"{signals.actions.describe(response.channels[burst.channels])}: the mismatch is "
             f"{burst.ratio:.1f} times the worst of an ordinary episode.",
             "Watch this part: the action was recorded wrongly, or the robot was blocked. Leave it out.",
             norm.severity(burst.departure),
@@ -45,12 +43,18 @@ def wrong_action(signals: Signals) -> Outcome:
     return findings, departure
 
 
-def _varying_error(signals: Signals, response: Response) -> np.ndarray:
-    """[C, N]: the error less each episode's constant part, which is a matter of calibration."""
-    if len(signals.dataset) < norm.FEWEST_EPISODES:
-        return response.error
-    constant = signals.time.median(response.error)
-    return response.error - np.repeat(constant, signals.time.lengths, axis=1)
+def _surprise(signals: Signals, response: Response, channel: int) -> np.ndarray:
+    """[N]: the error over what is usual at that speed, less its constant part, which is calibration."""
+    time, rows = signals.time, signals.sample[:3000]
+    error = response.error[channel]
+    error = (error - np.repeat(time.median(error), time.lengths)) * response.judged
+    lasting = np.abs(time.smooth(error, max(time.steps(0.2), 3)))
+    size = np.maximum(lasting, np.abs(error) / 2, dtype=np.float32)
+    effort = time.smooth(response.effort[channel], time.steps(WRONG_SECONDS)).astype(np.float32)
+    fast = rows[effort[rows] >= np.quantile(effort[rows], 0.85)]
+    at_rest = max(np.quantile(size[rows[effort[rows] <= np.median(effort[rows])]], 0.7), FINEST_ERROR)
+    slope = np.quantile(size[fast] / (effort[fast] + FINEST_ERROR), 0.7)
+    return size / (at_rest + slope * effort)
 
 
 def lag(signals: Signals) -> Outcome:
@@ -101,33 +105,3 @@ def _misfit_by_shift(signals: Signals, response: Response, reach: int) -> np.nda
             misfit[index, shift] = np.log(np.maximum(variance, 0) + (response.scale[index] / 2) ** 2) / 2
     # By chance alone, a few steps fit better at one of so many shifts.
     return misfit * (count / (count + 2 * reach + 10))
-
-
-def calibration_offset(signals: Signals) -> Outcome:
-    """Episodes in which an action stands a constant distance from what the motion implies."""
-    norm.require_episodes(signals, 3)
-    time, response = signals.time, response_of(signals)
-    error = response.error[:, time.spaced(41)]
-    offset, wobble = (values[..., 0] for values in norm.centre_and_spread(error))
-    chance = 4 * np.maximum(wobble, response.scale[:, None]) / np.sqrt(np.minimum(time.lengths, 41))
-    signed = norm.departure(signals, offset, np.hypot(SMALLEST_OFFSET, np.hypot(wobble, chance)))
-    departures = np.abs(signed)
-    departure = norm.strongest(signals, departures)
-    findings = []
-    for episode in np.flatnonzero(departure >= 1):
-        order = np.argsort(-departures[:, episode], kind="stable")
-        worst = order[departures[order, episode] >= 0.7 * departures[order[0], episode]]
-        findings.append(
-            Finding(
-                "calibration_offset",
-                f"Throughout, the motion is offset from {signals.actions.describe(response.channels[worst])} "
-                f"by up to {np.abs(offset[worst, episode]).max():.2f} standard deviations of the action, "
-                "unlike in the other episodes.",
-                "Check the calibration of that session, then correct the offset or drop the episode.",
-                norm.severity(departure[episode]),
-                signals.dataset.ids[episode],
-                0,
-                int(time.lengths[episode]),
-            )
-        )
-    return findings, departure
