@@ -19,7 +19,7 @@ WELL_COVERED = 0.75
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """[N] arrays in source order. NaN marks a step that is invalid, not sampled, or has nothing to differ from.
+    """[N] arrays in source order. NaN marks a step that is invalid, not sampled, or without neighbours.
 
     `similarity` is `sizes` as a share of the steps in the task. `variance` is a step's squared residual,
     averaged over the action dimensions; `column_variance` [action width] is averaged over the steps.

@@ -1,0 +1,90 @@
+"""The episodes of one task, and how near each of them comes to a state."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from demoweigh.data.dataset import Dataset
+from demoweigh.quality.features import Features
+
+REFERENCE_STEPS = 200_000
+PIECE = 2048
+NAMED_COLUMNS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """`episodes` are positions in the data set, ordered by content; each has a valid step.
+
+    States within `radius` of each other, once standardised, count as alike.
+    """
+
+    dataset: Dataset
+    features: Features
+    episodes: np.ndarray
+    radius: float
+
+    @property
+    def task(self) -> str:
+        return self.dataset.episodes[self.episodes[0]].task
+
+    @cached_property
+    def rows_by_episode(self) -> list[np.ndarray]:
+        """The valid flat rows of each episode."""
+        offsets, valid = self.dataset.offsets, self.features.valid
+        return [offsets[e] + np.flatnonzero(valid[offsets[e] : offsets[e + 1]]) for e in self.episodes]
+
+    @cached_property
+    def shuffled(self) -> np.ndarray:
+        """The valid rows, in an order of which any prefix is a fair sample."""
+        return np.random.default_rng(0).permutation(np.concatenate(self.rows_by_episode))
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """[P, episodes]: from each standardised point to the closest step of each episode."""
+        stride = -(-len(self.shuffled) // REFERENCE_STEPS)
+        thinned = [rows[::stride] for rows in self.rows_by_episode]
+        rows, owners = np.concatenate(thinned), np.repeat(np.arange(len(thinned)), list(map(len, thinned)))
+        closest = np.full((len(points), len(thinned)), np.inf, np.float32)
+        for start in range(0, len(rows), PIECE):
+            present, firsts = np.unique(owners[start : start + PIECE], return_index=True)
+            squares = squared_distances(points, self.features.states[rows[start : start + PIECE]])
+            closest[:, present] = np.minimum(
+                closest[:, present], np.minimum.reduceat(squares, firsts, axis=1)
+            )
+        return np.sqrt(closest.clip(0))
+
+    def ids(self, rows: np.ndarray) -> tuple[str, ...]:
+        """The first three distinct episodes that the rows belong to."""
+        return tuple(dict.fromkeys(self.dataset.ids[e] for e in self.dataset.episode_of_step[rows]))[:3]
+
+    def step(self, rows: np.ndarray) -> np.ndarray:
+        return rows - self.dataset.offsets[self.dataset.episode_of_step[rows]]
+
+    def progress(self, rows: np.ndarray) -> np.ndarray:
+        """How far through its episode each row is, from 0 up to 1."""
+        return self.step(rows) / self.dataset.lengths[self.dataset.episode_of_step[rows]]
+
+    def telling_columns(self, importance: np.ndarray) -> list[int]:
+        """The few state columns that matter most, given an importance for each feature column.
+
+        A quaternion is passed over, since ranges of its parts would tell a person nothing.
+        """
+        totals = np.bincount(self.features.state_sources, importance, self.dataset.state_dim)
+        totals[list(self.dataset.state.quaternions)] = 0.0
+        best = np.argsort(-totals, kind="stable")[:NAMED_COLUMNS]
+        return sorted(int(column) for column in best if totals[column] > 0.1 * totals.max())
+
+    def raw(self, rows: np.ndarray, column: int) -> np.ndarray:
+        """A state column in its own units. Angles are put within half a turn of the first."""
+        values = self.dataset.states[rows, column].astype(np.float64)
+        if column in self.dataset.state.angles:
+            return values[0] + (values - values[0] + np.pi) % (2 * np.pi) - np.pi
+        return values
+
+
+def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """[P, d] and [Q, d] -> float32 [P, Q], by one matrix product. Rounding can leave a zero just below 0."""
+    left = np.column_stack([-2 * first, (first**2).sum(axis=1), np.ones(len(first))])
+    right = np.column_stack([second, np.ones(len(second)), (second**2).sum(axis=1)])
+    return left.astype(np.float32) @ right.astype(np.float32).T
