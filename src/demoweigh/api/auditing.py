@@ -1,0 +1,101 @@
+"""Audit demonstrations: metrics, findings, a verdict for every episode and a weight for every step."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from demoweigh.api.loading import Data, load
+from demoweigh.data.dataset import Dataset
+from demoweigh.data.labels import read_labels
+from demoweigh.errors import InputError
+from demoweigh.quality.assessment import Assessment
+from demoweigh.quality.audit import assess
+from demoweigh.report.audit_commands import Request
+from demoweigh.report.audit_folder import default_folder, refuse_unusable, write_folder
+from demoweigh.report.audit_summary import summary_text
+
+Place = str | os.PathLike[str]
+Labels = Place | Mapping[Any, float | str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit(Assessment):
+    """An assessment that can be shown and saved. `inputs` are the paths that saving must leave alone."""
+
+    request: Request
+    inputs: tuple[Path, ...]
+
+    @property
+    def folder(self) -> Path | None:
+        """Where this audit was saved, if it was."""
+        return self.request.folder
+
+    def save(self, out: Place) -> "Audit":
+        """Write the audit folder, in place of an earlier one if need be, and return the saved audit."""
+        folder = _path(out)
+        refuse_unusable(folder, self.inputs)
+        saved = replace(self, request=replace(self.request, folder=folder))
+        write_folder(saved, saved.request, folder)
+        return saved
+
+    def __repr__(self) -> str:
+        return summary_text(self, self.request)
+
+
+def audit(
+    *data: Data | Sequence[Data],
+    out: Place | Literal[True] | None = None,
+    epsilon: float = 0.2,
+    labels: Labels | None = None,
+    ignore_outcomes: bool = False,
+    **read_options: Any,
+) -> Audit:
+    """Audit a `Dataset`, or the paths that `load` takes with its `read_options`.
+
+    Nothing is written unless `out` names a folder, or is True for one under ./demoweigh-out. `epsilon` is
+    the radius of the metrics, in standard deviations. `labels` is a CSV file with the columns episode and
+    quality, or a mapping from ids to "good", "bad" or a number from 0 to 1. `ignore_outcomes` keeps rewards
+    and success flags out of the scores.
+    """
+    given = [item for part in data for item in (part if isinstance(part, list | tuple) else [part])]
+    paths = [item for item in given if isinstance(item, str | os.PathLike) and item != ""]
+    inputs = [path for path in map(_path, paths) if os.path.lexists(path)]
+    label_files = [_path(labels)] if isinstance(labels, str | os.PathLike) else []
+    if out is not None and out is not True:
+        refuse_unusable(_path(out), inputs + label_files)
+    dataset = load(*given, **read_options)
+    inputs += [*dataset.paths, *label_files]
+    folder = default_folder(dataset.name, inputs) if out is True else None if out is None else _path(out)
+    if folder:
+        refuse_unusable(folder, inputs)
+    assessment = assess(dataset, epsilon, _labels(labels, dataset), not ignore_outcomes)
+    typed = tuple(map(os.fspath, paths)) if len(paths) == len(given) else ()
+    result = Audit(**vars(assessment), request=Request(typed, ignore_outcomes), inputs=tuple(inputs))
+    return result.save(folder) if folder else result
+
+
+def _path(place: Place) -> Path:
+    return Path(os.path.expanduser(place))  # noqa: PTH111 (pathlib raises for ~unknown)
+
+
+def _labels(labels: Labels | None, dataset: Dataset) -> dict[str, float]:
+    if isinstance(labels, str | os.PathLike):
+        return read_labels(_path(labels), dataset)
+    qualities = {} if labels is None else {str(id): _quality(id, value) for id, value in labels.items()}
+    if unknown := sorted(qualities.keys() - set(dataset.ids)):
+        raise InputError(
+            f"{dataset.name} has no episode {unknown[0]!r} to label. Its ids look like {dataset.ids[0]}."
+        )
+    return qualities
+
+
+def _quality(id: object, value: Any) -> float:
+    try:
+        quality = float({"good": 1, "bad": 0}.get(str(value).strip().casefold(), value))
+    except (TypeError, ValueError):
+        quality = -1.0
+    if not 0 <= quality <= 1:
+        raise InputError(f"The label of episode {id} is {value!r}. Give good, bad or a number from 0 to 1.")
+    return quality
