@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from demoweigh.data.finding import Finding
 from demoweigh.quality.checks import norm
 from demoweigh.quality.checks.response import response_of
 from demoweigh.quality.checks.result import Outcome
@@ -11,7 +10,6 @@ from demoweigh.quality.checks.signals import Signals
 SAMPLES = 41
 SMALLEST_OFFSET = 0.04  # of a channel's standard deviation, like the one below
 TIGHTEST_PATH = 0.05
-DRIVEN = 0.8
 FEWEST_PATHS = 20
 MOST_PEERS = 1000
 PATH_MARGIN = 1.5
@@ -25,7 +23,7 @@ def calibration_offset(signals: Signals) -> Outcome:
     only a displaced path. The scene may just have been arranged differently, so that is a note.
     """
     norm.require_episodes(signals, 3)
-    dataset, time, response = signals.dataset, signals.time, response_of(signals)
+    time, response = signals.time, response_of(signals)
     offset, wobble = (v[..., 0] for v in norm.centre_and_spread(response.error[:, time.spaced(SAMPLES)]))
     chance = 4 * np.maximum(wobble, response.scale[:, None]) / np.sqrt(np.minimum(time.lengths, SAMPLES))
     departures = np.abs(norm.departure(signals, offset, np.hypot(SMALLEST_OFFSET, np.hypot(wobble, chance))))
@@ -44,17 +42,14 @@ def calibration_offset(signals: Signals) -> Outcome:
             severity = "note"
             message = "From start to end, its path is displaced from those of the other episodes."
         remedy = "Check the calibration of that session. If it was wrong, correct it or drop the episode."
-        length = int(time.lengths[episode])
-        findings.append(
-            Finding("calibration_offset", message, remedy, severity, dataset.ids[episode], 0, length)
-        )
+        findings.append(signals.finding("calibration_offset", message, remedy, severity, episode))
     return findings, np.maximum(departure, np.minimum(displaced, HIGHEST_DOUBT))
 
 
 def _displacement(signals: Signals) -> np.ndarray:
     """[E]: how far the start, the middle and the end of the robot's path all lie to one side of its peers'."""
     time, departure = signals.time, np.zeros(len(signals.dataset))
-    driven = _driven_states(signals)
+    driven = signals.driven
     if not len(driven):
         return departure
     path = np.array([signals.states.values[channel, time.spaced(SAMPLES)] for channel in driven], dtype=float)
@@ -72,16 +67,6 @@ def _displacement(signals: Signals) -> np.ndarray:
         size = np.minimum(distance, 2 * at_both_ends / np.maximum(distance, 1e-9))
         departure[members] = (size - usual) / np.hypot(norm.SIGMAS * spread, PATH_MARGIN)
     return departure
-
-
-def _driven_states(signals: Signals) -> np.ndarray:
-    """The state channels whose level or change follows some action closely: the robot, not the scene."""
-    rows = signals.sample[:3000]
-    now, actions = signals.states.values[:, rows], signals.actions.values[:, rows]
-    change = np.clip(signals.states.values[:, signals.time.shifted(1)[rows]] - now, -0.5, 0.5)
-    unit = [v - v.mean(axis=1, keepdims=True) for v in (actions, now, change)]
-    unit = [v / (np.linalg.norm(v, axis=1, keepdims=True) + 1e-9) for v in unit]
-    return np.flatnonzero(np.maximum(unit[1] @ unit[0].T, unit[2] @ unit[0].T).max(axis=1) > DRIVEN)
 
 
 def _precision(deviations: np.ndarray) -> np.ndarray:

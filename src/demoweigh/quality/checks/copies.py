@@ -42,15 +42,13 @@ def action_copies_state(signals: Signals) -> Outcome:
     copies[everywhere] = moving[everywhere] = False
     affected = copies.sum(axis=0) >= np.maximum(moving.sum(axis=0) / 3, 1)
     findings += [
-        Finding(
+        signals.finding(
             "action_copies_state",
             f"The state of the same step is repeated in {actions.describe(np.flatnonzero(copies[:, episode]))}, "
             "unlike in the other episodes.",
             REMEDY,
             "fault",
-            dataset.ids[episode],
-            0,
-            int(time.lengths[episode]),
+            episode,
         )
         for episode in np.flatnonzero(affected)
     ]

@@ -89,7 +89,10 @@ def _repeats(signals: Signals, copy: int, original: int, offset: int) -> bool:
         return False
     start = time.starts[original] + offset
     rows = slice(start, start + time.lengths[copy])
-    return all(
-        np.square(channels.values[:, time.of(copy)] - channels.values[:, rows]).mean() <= TOLERANCE**2
-        for channels in (signals.states, signals.actions)
+    difference = np.concatenate(
+        [c.values[:, time.of(copy)] - c.values[:, rows] for c in (signals.states, signals.actions)]
     )
+    power = np.square(difference).mean(axis=1)
+    # Noise on a copy is rough. Two runs of one controller from nearby starts differ smoothly.
+    rough = np.square(np.diff(difference)).mean() > power.mean()
+    return bool(power.max() <= (2 * TOLERANCE if rough else TOLERANCE / 10) ** 2)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from demoweigh.data.finding import Finding
 from demoweigh.quality.checks import norm
 from demoweigh.quality.checks.result import Outcome
 from demoweigh.quality.checks.signals import Signals
@@ -14,6 +13,7 @@ PLACE_MARGIN = 0.4  # of the logarithm, like the two below
 SPEED_MARGIN = 1.0
 AMOUNT_MARGIN = 0.2
 MOST_FROM_AMOUNT = 0.7
+NEARLY_WHOLE = 0.75
 LAST_SECONDS = 0.5
 PIECE = 4096
 
@@ -21,8 +21,8 @@ PIECE = 4096
 def cut_off(signals: Signals) -> Outcome:
     """An ending far from the others, above all in mid-motion and after less of the work than usual.
 
-    Being short supports the case but cannot make it, and an episode that the source marks as
-    terminated or successful gets a warning at most.
+    Being short supports the case but cannot make it. An episode that is nearly as long as usual, or
+    that the source marks as terminated, gets a warning at most.
     """
     norm.require_episodes(signals)
     dataset, time, motion = signals.dataset, signals.time, motion_of(signals)
@@ -37,19 +37,21 @@ def cut_off(signals: Signals) -> Outcome:
     place = far + np.clip(moving, 0, 1) / 4
     departure = place + np.minimum(0.8 * less, MOST_FROM_AMOUNT)
     # An odd ending after the usual amount of work may be a second way to finish.
-    departure = np.minimum(departure, 0.9 + 5 * np.maximum(less, 0))
+    departure = np.minimum(departure, 0.9 + 5 * np.maximum(less, 0) * (time.lengths < time.lengths.max()))
+    usual = norm.norm(signals, time.lengths, 0)[0]
     ended = np.array([episode.ending == "terminated" for episode in dataset])
-    departure = np.where(ended, norm.at_most_warning(departure), departure)
+    departure = np.where(
+        ended | (time.lengths > NEARLY_WHOLE * usual), norm.at_most_warning(departure), departure
+    )
     findings = [
-        Finding(
+        signals.finding(
             "cut_off",
             f"It stops{' in mid-motion,' * bool(moving[episode] > 0.5)} away from where other episodes end, "
-            f"after {time.duration(time.lengths[episode])} (usually {time.duration(np.median(time.lengths))}).",
+            f"after {time.duration(time.lengths[episode])} (usually {time.duration(usual[episode])}).",
             "Watch the ending. If the task is unfinished, drop the episode or record it again.",
             norm.severity(departure[episode]),
-            dataset.ids[episode],
+            episode,
             max(int(time.lengths[episode]) - time.steps(LAST_SECONDS), 0),
-            int(time.lengths[episode]),
         )
         for episode in np.flatnonzero(departure >= 1)
     ]

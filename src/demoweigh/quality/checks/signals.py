@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.finding import Finding, Severity
 from demoweigh.quality.checks.timeline import Timeline
 from demoweigh.quality.features import features_of
 
 SAMPLE_STEPS = 12_000
 FEWEST_IN_A_GROUP = 8
 NAMES_SHOWN = 4
+DRIVEN_CORRELATION = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,9 @@ class Channels:
     kind: str
     values: np.ndarray
     names: tuple[str, ...]
+
+    def only(self, channels: np.ndarray) -> "Channels":
+        return Channels(self.kind, self.values[channels], tuple(self.names[channel] for channel in channels))
 
     def graded(self, rows: np.ndarray) -> np.ndarray:
         """The channels that take more values at `rows` than a gripper switch, a flag or a category does."""
@@ -83,6 +88,30 @@ class Signals:
             groups.append((rest, rest if len(rest) >= FEWEST_IN_A_GROUP else np.arange(len(task))))
         return groups
 
+    @cached_property
+    def driven(self) -> np.ndarray:
+        """The state channels whose level or change follows some action closely: the robot, not the scene."""
+        rows = self.sample[:3000]
+        now = self.states.values[:, rows]
+        change = np.clip(self.states.values[:, self.time.shifted(1)[rows]] - now, -0.5, 0.5)
+        actions, now, change = (_unit(values) for values in (self.actions.values[:, rows], now, change))
+        closest = np.maximum(now @ actions.T, change @ actions.T).max(axis=1)
+        return np.flatnonzero(closest > DRIVEN_CORRELATION)
+
+    def finding(
+        self,
+        check: str,
+        message: str,
+        remedy: str,
+        severity: Severity,
+        episode: int | np.integer,
+        start: int | np.integer = 0,
+        stop: int | np.integer | None = None,
+    ) -> Finding:
+        """A finding for the episode at that position, by default over all its steps."""
+        stop = self.time.lengths[episode] if stop is None else stop
+        return Finding(check, message, remedy, severity, self.dataset.ids[episode], int(start), int(stop))
+
     def some_of(self, episodes: np.ndarray, most: int) -> np.ndarray:
         """Up to `most` of the episodes, chosen by their content and not by their order."""
         ordered = episodes[np.argsort(features_of(self.dataset).episode_rank[episodes])]
@@ -106,6 +135,11 @@ class Signals:
         after = np.minimum.accumulate(np.where(self.valid, rows, len(rows))[::-1])[::-1]
         following = np.where(after <= rows + time.remaining, after, rows)
         return np.where(before >= rows - time.position, before, following)
+
+
+def _unit(values: np.ndarray) -> np.ndarray:
+    centred = values - values.mean(axis=1, keepdims=True)
+    return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
 
 
 def _unwrap(channel: np.ndarray, time: Timeline) -> None:

@@ -18,6 +18,7 @@ RUN_UP_SECONDS = 0.2
 SHORTEST_IDLE_SECONDS = 0.5
 SHORTEST_HOLD_SECONDS = 2.0
 ORDINARY_REST_SECONDS = {IDLE: 0.7, STILL: 0.4, FROZEN: 0.0}
+SHORTEST_PAUSE_SECONDS = 0.5
 PAUSE_MARGIN = 0.7  # of the logarithm
 LONE_PAUSE_SECONDS = 3.0
 
@@ -79,14 +80,14 @@ def idle_start(signals: Signals) -> Outcome:
     idle[(idle < shortest) | (time.peak(motion.speed) < ACTIVE)] = 0
     departure = np.minimum(norm.departure(signals, np.log(idle + 2 * shortest), 1.2), 1.0)
     findings = [
-        Finding(
+        signals.finding(
             "idle_start",
             f"Nothing moves for the first {time.duration(idle[episode])}.",
             "Trim it with demoweigh curate, or the policy may learn to wait.",
             "warning" if departure[episode] >= 1 else "note",
-            signals.dataset.ids[episode],
+            episode,
             0,
-            int(idle[episode]),
+            idle[episode],
         )
         for episode in np.flatnonzero(idle)
     ]
@@ -106,14 +107,13 @@ def idle_end(signals: Signals) -> Outcome:
         )
         return [Finding("idle_end", message, remedy, "note")], None
     findings = [
-        Finding(
+        signals.finding(
             "idle_end",
             f"Nothing moves for the last {time.duration(hold[episode])}.",
             remedy,
             "note",
-            signals.dataset.ids[episode],
-            int(time.lengths[episode] - hold[episode]),
-            int(time.lengths[episode]),
+            episode,
+            time.lengths[episode] - hold[episode],
         )
         for episode in holding
     ]
@@ -137,21 +137,20 @@ def pause(signals: Signals) -> Outcome:
     for start, stop in zip(*time.runs(rated >= 1), strict=True):
         episode = time.episode[start]
         findings.append(
-            Finding(
+            signals.finding(
                 "pause",
                 f"Everything stops for {time.duration(stop - start)} in the middle of the episode.",
                 "Leave these steps out of training, or the policy may learn to stall here.",
                 norm.severity(rated[start:stop].max()),
-                signals.dataset.ids[episode],
-                int(time.position[start]),
-                int(time.position[start] + stop - start),
+                episode,
+                time.position[start],
+                time.position[start] + stop - start,
             )
         )
     frozen = (time.peak(motion.speed) < FROZEN) & (time.lengths > motion.span) & time.peak(signals.valid)
     for episode in np.flatnonzero(frozen):
         message = "Nothing moves from start to end."
-        id, length = signals.dataset.ids[episode], int(time.lengths[episode])
-        findings.append(Finding("pause", message, "Drop the episode.", "fault", id, 0, length))
+        findings.append(signals.finding("pause", message, "Drop the episode.", "fault", episode))
     return findings, np.where(frozen, 2 * norm.FAULT, departure)
 
 
@@ -165,10 +164,10 @@ def _rate_rests(
         return norm.at_most_warning(steps / time.steps(LONE_PAUSE_SECONDS))
     before = motion.speed[np.maximum(starts - motion.span, time.starts[episode])]
     abruptness = np.minimum(np.minimum(before, motion.speed[stops - 1]), 1)
-    departures = []
+    shortest, departures = time.steps(SHORTEST_PAUSE_SECONDS), []
     for size in (steps, 2 * steps * abruptness):
         worst = np.full(len(time.lengths), ordinary)
         np.maximum.at(worst, episode, size)
-        centre, reach = norm.norm(signals, np.log(worst + time.steps(0.5)), PAUSE_MARGIN)
-        departures.append((np.log(size + time.steps(0.5)) - centre[episode]) / reach[episode])
-    return np.max(departures, axis=0)
+        centre, reach = norm.norm(signals, np.log(worst + shortest), PAUSE_MARGIN)
+        departures.append((np.log(size + shortest) - centre[episode]) / reach[episode])
+    return np.minimum(np.max(departures, axis=0), np.square(steps / shortest))

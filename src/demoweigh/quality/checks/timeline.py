@@ -80,6 +80,8 @@ class Timeline:
 
     def smooth(self, values: np.ndarray, width: int) -> np.ndarray:
         """The moving mean of [N] values. Near the ends of an episode the window stops sliding."""
+        if width == 1:
+            return values
         if width not in self._windows:
             size = np.minimum(width, self.lengths)[self.episode]
             low = self.rows - np.clip(width // 2, size - 1 - self.remaining, self.position)

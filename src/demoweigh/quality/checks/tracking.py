@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from demoweigh.data.finding import Finding
 from demoweigh.quality.checks import norm
-from demoweigh.quality.checks.bursts import find_bursts, level
+from demoweigh.quality.checks.bursts import find_bursts
 from demoweigh.quality.checks.response import FINEST_ERROR, Response, response_of
 from demoweigh.quality.checks.result import CannotRun, Outcome
 from demoweigh.quality.checks.signals import Signals
@@ -21,20 +20,17 @@ LONGEST_LAG_STEPS = 20
 def wrong_action(signals: Signals) -> Outcome:
     time, response = signals.time, response_of(signals)
     width = time.steps(WRONG_SECONDS)
-    levels = [
-        level(signals, _surprise(signals, response, c), 1, width) for c in range(len(response.channels))
-    ]
-    margins = np.full(len(levels), WRONG_MARGIN)
-    bursts, departure = find_bursts(signals, levels, margins, width, POOLED_WRONG_MARGIN)
+    traces = [_surprise(signals, response, channel) for channel in range(len(response.channels))]
+    bursts, departure = find_bursts(signals, traces, width, WRONG_MARGIN, POOLED_WRONG_MARGIN)
     findings = [
-        Finding(
+        signals.finding(
             "wrong_action",
             f"For {time.duration(burst.stop - burst.start)} the motion does not follow "
             f"{signals.actions.describe(response.channels[burst.channels])}: the mismatch is "
             f"{burst.ratio:.1f} times the worst of an ordinary episode.",
             "Watch this part: the action was recorded wrongly, or the robot was blocked. Leave it out.",
             norm.severity(burst.departure),
-            signals.dataset.ids[burst.episode],
+            burst.episode,
             burst.start,
             burst.stop,
         )
@@ -54,7 +50,7 @@ def _surprise(signals: Signals, response: Response, channel: int) -> np.ndarray:
     fast = rows[effort[rows] >= np.quantile(effort[rows], 0.85)]
     at_rest = max(np.quantile(size[rows[effort[rows] <= np.median(effort[rows])]], 0.7), FINEST_ERROR)
     slope = np.quantile(size[fast] / (effort[fast] + FINEST_ERROR), 0.7)
-    return size / (at_rest + slope * effort)
+    return np.copysign(size, error, dtype=np.float32) / (at_rest + slope * effort)
 
 
 def lag(signals: Signals) -> Outcome:
@@ -76,15 +72,13 @@ def lag(signals: Signals) -> Outcome:
         shift = int(misfit[channel, :, episode].argmin()) - reach
         which = "the actions" if channel == -1 else signals.actions.describe([response.channels[channel]])
         findings.append(
-            Finding(
+            signals.finding(
                 "lag",
                 f"The motion follows {which} {'at least ' * (abs(shift) == reach)}{time.duration(abs(shift))} "
                 f"{'later' if shift < 0 else 'sooner'} than in the other episodes.",
                 "Realign the actions with the states, or drop the episode; check the clocks and the network.",
                 norm.severity(departure[episode]),
-                signals.dataset.ids[episode],
-                0,
-                int(time.lengths[episode]),
+                episode,
             )
         )
     return findings, departure

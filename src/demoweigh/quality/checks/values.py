@@ -42,12 +42,12 @@ def non_finite(signals: Signals) -> Outcome:
             where = " and ".join(describe(kind, names) for kind, names in columns if len(names))
             what = f"NaN or infinite values in {where}" if where else "Values far outside all the others"
             findings.append(
-                Finding(
+                signals.finding(
                     "non_finite",
                     f"{what} for {time.duration(stop - start)}.",
                     "Repair these steps or drop the episode: one such value can ruin a training run.",
                     "fault",
-                    dataset.ids[episode],
+                    episode,
                     start,
                     stop,
                 )
@@ -86,14 +86,12 @@ def dead_dimension(signals: Signals) -> Outcome:
     for episode in np.flatnonzero(affected):
         parts = [c.describe(np.flatnonzero(mask[:, episode])) for c, mask in stuck if mask[:, episode].any()]
         findings.append(
-            Finding(
+            signals.finding(
                 "dead_dimension",
                 f"No change at all in {' and '.join(parts)}, unlike in nearly all other episodes.",
                 "Check for a disconnected sensor or motor, and drop the episode if so.",
                 "warning",
-                dataset.ids[episode],
-                0,
-                int(time.lengths[episode]),
+                episode,
             )
         )
     return findings, 1.5 * affected
@@ -137,14 +135,14 @@ def saturated_dimension(signals: Signals) -> Outcome:
                 worst = departures[:, episode].argmax()
                 steps = np.flatnonzero(pinned[worst, time.of(episode)])
                 findings.append(
-                    Finding(
+                    signals.finding(
                         "saturated_dimension",
                         f"{len(steps) / time.lengths[episode]:.0%} of steps are at a limit in "
                         f"{channels.describe([graded[worst]])}, against {share[worst]:.0%} in the whole set.",
                         "Watch the episode: the demonstrator may have fought a limit.",
                         "warning",
-                        dataset.ids[episode],
-                        int(steps[0]),
+                        episode,
+                        steps[0],
                         int(steps[-1]) + 1,
                     )
                 )
