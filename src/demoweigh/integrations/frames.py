@@ -1,0 +1,99 @@
+"""Which step each index of a trainer's data set stands for, and so what its weight is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from demoweigh.errors import InputError
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+ChunkRule = Literal["mean", "min"]
+
+
+def chunk_weights(weights: np.ndarray, offsets: Sequence[int], rule: ChunkRule = "mean") -> np.ndarray:
+    """[T] -> [T]: the weight of the frame at step t of one episode, which teaches actions t + `offsets`.
+
+    Padding beyond the episode's ends does not count. A frame whose own step has weight 0 keeps it: the good
+    actions later in its chunk would otherwise bring a trimmed idle start back into training.
+    """
+    if rule not in ("mean", "min"):
+        raise InputError(f'The chunk rule must be "mean" or "min", not {rule!r}.')
+    steps = np.arange(len(weights))[:, None] + np.asarray(offsets)
+    chunks = np.ma.masked_array(weights.take(steps, mode="clip"), (steps < 0) | (steps >= len(weights)))
+    return np.where(weights > 0, getattr(chunks, rule)(axis=1).filled(0.0), 0.0)
+
+
+@dataclass(frozen=True)
+class Frames:
+    """A trainer's view of the data at `path`.
+
+    Its indices run through `episodes` (id, steps) in order, leaving out `skip_first` and `skip_last` steps
+    of each. The frame at step t is trained on the actions at t + `offsets`.
+    """
+
+    path: str
+    episodes: Sequence[tuple[str, int]]
+    offsets: Sequence[int]
+    skip_first: int = 0
+    skip_last: int = 0
+
+    def weights(self, by_episode: Mapping[str, np.ndarray], rule: ChunkRule) -> np.ndarray:
+        """One weight for each of the trainer's indices, from the step weights of each episode."""
+        parts = []
+        for id, steps in self.episodes:
+            audited = len(by_episode.get(id, ()))
+            if audited != steps:
+                raise InputError(
+                    f"The trainer reads {steps} steps of episode {id} in {self.path}, and the audit has "
+                    f"weights for {audited}. Audit all of this data set, and mend any metadata that the "
+                    "audit calls stale."
+                )
+            frames = chunk_weights(by_episode[id], self.offsets, rule)
+            parts.append(frames[self.skip_first : max(steps - self.skip_last, 0)])
+        return np.concatenate(parts)
+
+    def without_last(self, count: int) -> np.ndarray:
+        """The indices that are left when each episode's last `count` frames are not drawn."""
+        sizes = [max(steps - self.skip_first - self.skip_last, 0) for _, steps in self.episodes]
+        return np.flatnonzero(np.concatenate([np.arange(size) < size - count for size in sizes]))
+
+
+def frames_of(dataset: Any) -> Frames:
+    """The frames of a LeRobotDataset or of robomimic's SequenceDataset, or of a subclass of either."""
+    classes = {cls.__name__ for cls in type(dataset).__mro__}
+    if "LeRobotDataset" in classes:
+        return _lerobot_frames(dataset)
+    if "SequenceDataset" in classes:
+        return _robomimic_frames(dataset)
+    raise InputError(
+        f"Frames cannot be drawn by weight from a {type(dataset).__name__}. Use one LeRobotDataset "
+        "(no streaming) or one robomimic SequenceDataset."
+    )
+
+
+def _lerobot_frames(dataset: Any) -> Frames:
+    # The rows themselves say what is where: with a selection of episodes their order differs by release.
+    episode = dataset.hf_dataset.data.column("episode_index").to_numpy()
+    starts = np.flatnonzero(np.diff(episode, prepend=-1))
+    sizes = np.diff(starts, append=len(episode))
+    seconds = (dataset.delta_timestamps or {}).get("action", [0.0])
+    return Frames(
+        str(dataset.root),
+        [(str(episode[start]), int(sizes[position])) for position, start in enumerate(starts)],
+        [round(second * dataset.fps) for second in seconds],
+    )
+
+
+def _robomimic_frames(dataset: Any) -> Frames:
+    return Frames(
+        dataset.hdf5_path,
+        [(demo, int(dataset._demo_id_to_demo_length[demo])) for demo in dataset.demos],
+        range(dataset.seq_length),
+        skip_first=0 if dataset.pad_frame_stack else dataset.n_frame_stack - 1,
+        skip_last=0 if dataset.pad_seq_length else dataset.seq_length - 1,
+    )

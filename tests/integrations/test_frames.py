@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from demoweigh.errors import InputError
+from demoweigh.integrations.frames import Frames, chunk_weights, frames_of
+
+STEPS = np.array([0.0, 3, 6, 0, 9, 3])
+
+
+@pytest.mark.parametrize(
+    ("offsets", "rule", "expected"),
+    [
+        ([0], "mean", [0, 3, 6, 0, 9, 3]),
+        (range(3), "mean", [0, 3, 5, 0, 6, 3]),
+        (range(-1, 2), "mean", [0, 3, 3, 0, 4, 6]),
+        (range(100), "mean", [0, 4.2, 4.5, 0, 6, 3]),
+        (range(2), "min", [0, 3, 0, 0, 3, 3]),
+        ([2], "mean", [0, 0, 9, 0, 0, 0]),
+    ],
+)
+def test_a_frame_weighs_what_the_real_steps_of_its_chunk_do(offsets, rule, expected):
+    np.testing.assert_allclose(chunk_weights(STEPS, offsets, rule), expected)
+
+
+def test_chunks_stop_at_episode_ends_and_follow_the_trainers_order():
+    by_episode = {"0": np.array([1.0, 3]), "1": np.array([5.0]), "2": np.array([10.0, 20, 40])}
+    frames = Frames("set", [("2", 3), ("0", 2)], range(2))
+    assert frames.weights(by_episode, "mean").tolist() == [15, 30, 40, 2, 3]
+    assert frames.without_last(2).tolist() == [0]
+
+
+def test_frames_that_the_trainer_skips_have_no_index():
+    frames = Frames("set", [("a", 5), ("b", 4)], range(2), skip_first=2, skip_last=1)
+    weights = frames.weights({"a": np.arange(1.0, 6), "b": np.arange(11.0, 15)}, "mean")
+    assert weights.tolist() == [3.5, 4.5, 13.5]
+
+
+@pytest.mark.parametrize("episode", [("a", 5), ("b", 6)])
+def test_an_episode_without_a_weight_for_each_step_is_refused(episode):
+    with pytest.raises(InputError, match=f"episode {episode[0]}"):
+        Frames("set", [episode], [0]).weights({"a": STEPS}, "mean")
+
+
+def test_an_unknown_rule_or_data_set_class_is_refused():
+    with pytest.raises(InputError, match="max"):
+        chunk_weights(STEPS, [0], "max")
+    with pytest.raises(InputError, match="list"):
+        frames_of([])
