@@ -65,7 +65,7 @@ def _refuse_other_files(folder: Path) -> None:
 
 
 def _checked_plan(design: Study, source: str | Path) -> Plan:
-    """Load the task and the demonstrator once here, so that a mistake is one message and not a failed grid."""
+    """Load the task and the demonstrator here, so that a mistake is one message and not a failed grid."""
     from demoweigh.envs.noise import check_noise
     from demoweigh.studies.demonstrators import load_setup
 
@@ -78,7 +78,7 @@ def _checked_plan(design: Study, source: str | Path) -> Plan:
     return Plan(design, setup.demonstrator_hash)
 
 
-def _run_cell(folder: Path, cell: Cell, seed: int) -> dict[str, Any]:
+def _run_cell(folder: Path, cell: Cell, _seed: int) -> dict[str, Any]:
     """Only the workers import JAX."""
     from demoweigh.studies.cell import run_cell
 

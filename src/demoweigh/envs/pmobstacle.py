@@ -28,7 +28,7 @@ def distance(points: np.ndarray, to: np.ndarray) -> np.ndarray:
 
 
 def shove(positions: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Add `noise`, but where that would end in the disc go only 90% of the way to contact. Both are [n, 2]."""
+    """Add [n, 2] `noise`, but where that would end in the disc go only 90% of the way to contact."""
     moved = positions + noise
     blocked = distance(moved, CENTRE) < RADIUS
     if blocked.any():

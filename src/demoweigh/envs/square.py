@@ -35,15 +35,15 @@ class Square(gymnasium.Env):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self.simulator.reset(int(self.np_random.integers(2**32)))
-        return self._state(), {}
+        return self.observe(), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         executed = np.array(action, dtype=np.float64)
         executed[:3] += self.np_random.normal(0.0, self.system_noise, 3)
         success = self.simulator.step(executed)
-        return self._state(), float(success), success, False, {"is_success": success}
+        return self.observe(), float(success), success, False, {"is_success": success}
 
-    def _state(self) -> np.ndarray:
+    def observe(self) -> np.ndarray:
         simulator, data = self.simulator, self.simulator.data
         hand, nut = data.site_xpos[simulator.site], data.xpos[simulator.nut]
         hand_turn, nut_turn = data.xquat[simulator.hand], data.xquat[simulator.nut]

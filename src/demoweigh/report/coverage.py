@@ -26,7 +26,7 @@ def coverage_text(result: Coverage) -> str:
     if result.paired and result.single_step:
         lines += [
             "",
-            f"The chance that a learner with noise {setting.policy_noise:g} lands inside the demonstrated spread",
+            f"The chance that the learner, with noise {setting.policy_noise:g}, lands within their spread",
             " " * 38 + columns,
             _line("Theorem A.1, in any of N pairs", result.paired),
             _line("one step against N demonstrated", result.single_step),
@@ -35,7 +35,8 @@ def coverage_text(result: Coverage) -> str:
         lines += [
             "",
             f"Lemma 4.2: the action divergence is at most {result.divergence_bound:.4g} nats a step.",
-            f"Theorem 4.1: over {setting.horizon} steps, distribution shift is at most {result.shift_bound:.4g} nats.",
+            f"Theorem 4.1: over {setting.horizon} steps, "
+            f"the distribution shift is at most {result.shift_bound:.4g} nats.",
         ]
     return "\n".join(lines)
 

@@ -16,7 +16,7 @@ def draw_heat_map(results: StudyResults, path: Path) -> None:
     across = len(results.tables) // down
     tallest = 1 + max(len(table.rows) for table in results.tables)
     size = across * (0.75 * len(levels) + 2.2) + 0.8, down * (0.45 * tallest + 1.2)
-    figure = Figure(figsize=np.minimum(size, 60), layout="constrained")
+    figure = Figure(figsize=(min(size[0], 60), min(size[1], 60)), layout="constrained")
     panels = figure.subplots(down, across, squeeze=False).ravel()
     means = np.concatenate([_means(results, table).ravel() for table in results.tables])
     known = means[~np.isnan(means)]

@@ -1,6 +1,5 @@
 """One cell of a study: collect, measure, clone, and evaluate at every test noise."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -14,13 +13,12 @@ from demoweigh.envs.noisy_rollouts import noisy_episodes
 from demoweigh.envs.rollouts import Actor, returns
 from demoweigh.envs.task import Task
 from demoweigh.errors import InputError
-from demoweigh.learn.cloning import Cloning, CloningConfig
 from demoweigh.learn.networks import Scale
-from demoweigh.learn.policy import Architecture, Policy
 from demoweigh.numerics.neighbours import neighbourhood_metrics
 from demoweigh.studies.demonstrators import Demonstrator, load_setup
 from demoweigh.studies.grid import Cell, seed_of
 from demoweigh.studies.learners import Learner
+from demoweigh.studies.training import checkpoints
 
 MEASURED_STEPS = 20_000
 REFERENCE_EPISODES = 5
@@ -69,40 +67,22 @@ def _collect(task: Task, demonstrator: Demonstrator, cell: Cell, seed: int) -> t
 
 
 def _measure(demonstrations: Dataset, reference: Dataset, epsilon: float) -> dict[str, float]:
-    """Every cell is scaled by the same noise-free episodes, since a set's own scaling would hide its spread."""
+    """All cells are scaled by the same noise-free episodes: a set's own scaling would hide its spread."""
     rows = np.random.default_rng(0).permutation(demonstrations.steps)[:MEASURED_STEPS]
     states = Scale.fit(reference.states).apply(demonstrations.states[rows])
     metrics = neighbourhood_metrics(states, demonstrations.actions[rows], epsilon)
     return {"action_variance": metrics.action_variance, "state_similarity": metrics.state_similarity}
 
 
-def _train(task: Task, demonstrations: Dataset, cell: Cell, seed: int) -> list[Policy]:
+def _train(task: Task, demonstrations: Dataset, cell: Cell, seed: int) -> list[Actor]:
     """A policy for each test noise. Among equally good checkpoints the latest is taken."""
-    saved = list(_checkpoints(task, demonstrations, Learner(**cell["learner"]), seed))
+    saved = list(checkpoints(task, demonstrations, Learner(**cell["learner"]), seed))
     if len(saved) == 1:
         return saved * len(cell["test_noise"])
     return [
         max(reversed(saved), key=lambda policy: _merit(_roll_out(task, policy, cell, level, "select")))
         for level in cell["test_noise"]
     ]
-
-
-def _checkpoints(task: Task, demonstrations: Dataset, learner: Learner, seed: int) -> Iterator[Policy]:
-    config = CloningConfig(
-        Architecture(tuple(learner.hidden), "relu", "mse", squash=learner.squash, normalise=learner.scaled),
-        steps=learner.updates,
-        batch_size=learner.batch_size,
-        learning_rate=learner.learning_rate,
-        cosine_decay=learner.cosine_decay,
-        validation=learner.validation,
-    )
-    cloning, passed = Cloning(demonstrations, None, config, seed, task), 0
-    while cloning.steps < learner.updates:
-        if not np.isfinite(cloning.advance()["loss"]):
-            raise InputError("Training diverged. Lower training.learning_rate.")
-        if (due := cloning.steps * learner.checkpoints // learner.updates) > passed:
-            passed = due
-            yield cloning.policy
 
 
 def _roll_out(task: Task, actor: Actor | None, cell: Cell, noise: float, purpose: str) -> Dataset:

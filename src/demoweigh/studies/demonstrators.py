@@ -57,7 +57,7 @@ def _trained(run: Path, task: Task) -> tuple[Demonstrator, Path]:
 
 
 def _coded(name: str, task: Task) -> tuple[Demonstrator, Path | None]:
-    """A function maps one observation to one action. A class is built without arguments, and is an `Actor`."""
+    """A function maps one observation to one action. A class, built without arguments, is an `Actor`."""
     try:
         found = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
@@ -76,4 +76,5 @@ def _coded(name: str, task: Task) -> tuple[Demonstrator, Path | None]:
         return actions
 
     source = getattr(sys.modules[name.partition(":")[0]], "__file__", None)
-    return found if inspect.isclass(found) else lambda: act, Path(source) if source else None
+    make: Any = found if inspect.isclass(found) else lambda: act
+    return make, Path(source) if source else None

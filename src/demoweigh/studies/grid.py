@@ -67,7 +67,7 @@ def run_grid(
                 with staged_file(out / _file_name(cell)) as draft:
                     draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(result)}) + "\n")
                 results[_file_name(cell)] = result
-    return [result for cell in cells if (result := results[_file_name(cell)])]
+    return [saved for cell in cells if (saved := results[_file_name(cell)])]
 
 
 def saved_result(cell: Cell, out: Path) -> CellResult | None:
@@ -83,6 +83,11 @@ def saved_result(cell: Cell, out: Path) -> CellResult | None:
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not a saved cell ({error}). Delete it to run that cell again.") from None
     raise InputError(f"{path} has format version {version}, from a newer demoweigh. Upgrade to read it.")
+
+
+def forget(cell: Cell, out: Path) -> None:
+    """Have the next run repeat a cell."""
+    (out / _file_name(cell)).unlink(missing_ok=True)
 
 
 def _run(

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from demoweigh.errors import InputError
-
 
 @dataclass(frozen=True)
 class Learner:
     """A ReLU network trained on squared error with Adam.
 
-    `scaled` standardises states and actions, and `squash` puts a tanh on the output. `validation` is the
-    share of episodes held out. With several `checkpoints`, evenly spaced, each test noise gets the one that
-    does best in rollouts of its own, which are never those that are reported.
+    `scaled` standardises states and actions. `least_spread` instead standardises only the states, and
+    divides none by less than itself, so that a value which barely moves is not magnified. `jitter` is noise
+    on the training states, as a share of their spread. `squash` puts a tanh on the output. `validation` is
+    the share of episodes held out. With several `checkpoints`, each test noise gets the one that does best
+    in rollouts of its own, which are never those that are reported.
     """
 
     hidden: tuple[int, ...] = (256, 256)
@@ -20,6 +20,8 @@ class Learner:
     learning_rate: float = 2e-3
     cosine_decay: bool = True
     scaled: bool = True
+    least_spread: float = 0.0
+    jitter: float = 0.0
     squash: bool = False
     validation: float = 0.0
     checkpoints: int = 1
@@ -39,13 +41,12 @@ PAPER = Learner(
 LEARNERS = {"default": Learner(), "paper": PAPER}
 TASK_LEARNERS = {
     ("default", "PMObstacle-v0"): Learner(hidden=(64, 64), updates=6000),
+    ("default", "Square-v0"): Learner(updates=25_000, least_spread=0.1, jitter=0.04),
     ("paper", "Square-v0"): replace(PAPER, hidden=(400, 400), updates=400_000),
 }
 
 
 def named_learner(name: str, task: str, episodes: int) -> Learner:
     """The paper's batches hold 256 windows of ten steps, or 50 for its ten-episode sets."""
-    if name not in LEARNERS:
-        raise InputError(f"learner must be {' or '.join(LEARNERS)}, not {name!r}.")
     learner = TASK_LEARNERS.get((name, task), LEARNERS[name])
     return replace(learner, batch_size=500) if name == "paper" and episodes <= 10 else learner

@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """`scores` is [finished seeds, test noises]. The demonstrator's own row has no `recipe` and no metrics."""
+    """`scores` is [finished seeds, test noises]. The demonstrator's row has no `recipe` and no metrics."""
 
     recipe: Recipe | None
     scores: np.ndarray

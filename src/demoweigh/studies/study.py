@@ -59,7 +59,7 @@ class Study:
         ]
 
     def learner_for(self, episodes: int) -> Learner:
-        return replace(named_learner(self.learner, self.task, episodes), **self.training)
+        return replace(named_learner(self.learner, self.task.rpartition(":")[2], episodes), **self.training)
 
 
 @dataclass(frozen=True)

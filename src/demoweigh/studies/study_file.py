@@ -104,6 +104,8 @@ TRAINING_KEYS: dict[str, Check] = {
     "learning_rate": POSITIVE,
     "cosine_decay": FLAG,
     "scaled": FLAG,
+    "least_spread": NOISE,
+    "jitter": NOISE,
     "squash": FLAG,
     "validation": _number("from 0 to 0.5", lambda x: 0 <= x <= 0.5),
     "checkpoints": _whole(1, 1000),

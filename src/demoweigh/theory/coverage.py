@@ -72,7 +72,7 @@ def _log_mass_within(z: np.ndarray, ratio: float) -> np.ndarray:
 
 
 def _sum_of_copies(values: np.ndarray, chances: np.ndarray, copies: int) -> tuple[np.ndarray, np.ndarray]:
-    """The totals of independent draws, on a circular grid that spans all but their far tails, and their chances."""
+    """Totals of independent draws and their chances, on a circular grid that spans all but the far tails."""
     spacing = (20 * np.sqrt(copies) + 60) / BINS
     position = (values - values.min()) / spacing
     below, part = position.astype(int), position % 1

@@ -22,4 +22,4 @@ def divergence_bound(beta: ArrayLike, outside: ArrayLike, outside_divergence: Ar
     state with probability `outside`, and its divergence there averages `outside_divergence`.
     """
     share = np.asarray(outside, dtype=np.float64)
-    return (1 - share) * beta + share * np.where(share > 0, outside_divergence, 0.0)
+    return (1 - share) * np.asarray(beta) + share * np.where(share > 0, outside_divergence, 0.0)
