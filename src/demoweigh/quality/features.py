@@ -1,6 +1,6 @@
 """A data set's states and actions as standardised arrays, shared by the metrics, scores and advice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -31,6 +31,16 @@ class Features:
     offsets: np.ndarray
     action_freedom: int
     ignored: tuple[str, ...]
+
+    def of_rows(self, rows: np.ndarray, offsets: np.ndarray) -> "Features":
+        """Some whole episodes, which `offsets` cuts apart, with the scaling of the full set."""
+        return replace(
+            self,
+            states=self.states[rows],
+            actions=self.actions[rows],
+            valid=self.valid[rows],
+            offsets=offsets,
+        )
 
     @cached_property
     def episode_rank(self) -> np.ndarray:
@@ -67,7 +77,7 @@ def _compute(dataset: Dataset) -> Features:
         actions = list(scaling.one_hot(dataset.actions))
     else:
         actions = scaling.channels(dataset.actions, dataset.action.quaternions, dataset.action.angles)
-    valid = _usable_steps(states + actions, dataset.steps)
+    valid = _usable_steps(states, dataset.steps) & _usable_steps(actions, dataset.steps)
     states = [channel for channel in states if scaling.standardise(channel, valid)]
     actions = [channel for channel in actions if scaling.standardise(channel, valid)]
     follows = valid[:-1] & valid[1:] & (np.diff(dataset.episode_of_step) == 0)
@@ -84,16 +94,16 @@ def _compute(dataset: Dataset) -> Features:
 
 
 def _usable_steps(channels: list[Channel], steps: int) -> np.ndarray:
-    """A column with no finite value at all is a missing sensor: it is blanked, and spoils no step."""
-    valid = np.ones(steps, dtype=bool)
+    """A column with no finite value at all is a missing sensor. It is blanked, and the others decide."""
+    valid, recorded = np.ones(steps, dtype=bool), not channels
     for channel in channels:
         for column in channel.values:
             plausible = scaling.plausible(column)
             if plausible.any():
-                valid &= plausible
+                valid, recorded = valid & plausible, True
             else:
                 column[:] = 0.0
-    return valid
+    return valid & recorded
 
 
 def _left_out(layout: Layout, kept: list[Channel]) -> tuple[str, ...]:

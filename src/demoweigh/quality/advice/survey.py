@@ -9,6 +9,7 @@ from demoweigh.data.dataset import Dataset
 from demoweigh.quality.features import Features
 
 REFERENCE_STEPS = 200_000
+SAMPLE = 5000
 PIECE = 2048
 NAMED_COLUMNS = 3
 
@@ -40,6 +41,15 @@ class Survey:
         """The valid rows, in an order of which any prefix is a fair sample."""
         return np.random.default_rng(0).permutation(np.concatenate(self.rows_by_episode))
 
+    @property
+    def sample(self) -> np.ndarray:
+        return self.shuffled[:SAMPLE]
+
+    @cached_property
+    def nameable_columns(self) -> list[int]:
+        """The state columns that vary, less quaternions, whose parts would tell a person nothing."""
+        return sorted(set(self.features.state_sources.tolist()) - set(self.dataset.state.quaternions))
+
     def nearest(self, points: np.ndarray) -> np.ndarray:
         """[P, episodes]: from each standardised point to the closest step of each episode."""
         stride = -(-len(self.shuffled) // REFERENCE_STEPS)
@@ -66,14 +76,10 @@ class Survey:
         return self.step(rows) / self.dataset.lengths[self.dataset.episode_of_step[rows]]
 
     def telling_columns(self, importance: np.ndarray) -> list[int]:
-        """The few state columns that matter most, given an importance for each feature column.
-
-        A quaternion is passed over, since ranges of its parts would tell a person nothing.
-        """
-        totals = np.bincount(self.features.state_sources, importance, self.dataset.state_dim)
-        totals[list(self.dataset.state.quaternions)] = 0.0
+        """The few state columns that matter most, given an importance for each feature column."""
+        totals = np.bincount(self.features.state_sources, importance)[self.nameable_columns]
         best = np.argsort(-totals, kind="stable")[:NAMED_COLUMNS]
-        return sorted(int(column) for column in best if totals[column] > 0.1 * totals.max())
+        return sorted(self.nameable_columns[place] for place in best if totals[place] > 0.1 * totals.max())
 
     def raw(self, rows: np.ndarray, column: int) -> np.ndarray:
         """A state column in its own units. Angles are put within half a turn of the first."""

@@ -1,0 +1,61 @@
+"""Put the metrics of several data sets, or of the masks of one, side by side."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from demoweigh.api.loading import Data, load
+from demoweigh.data.dataset import Dataset
+from demoweigh.errors import InputError
+from demoweigh.formats.files import listed
+from demoweigh.formats.pool import pool, source_names
+from demoweigh.numerics.neighbours import check_epsilon
+from demoweigh.quality.comparison import ROBOMIMIC_STATE, Comparison, compare_subsets
+from demoweigh.quality.metrics import EPSILON
+
+
+def compare(
+    *data: Data | Sequence[Data],
+    masks: Sequence[str] = (),
+    epsilon: float = EPSILON,
+    recipe: str | None = None,
+    **read_options: Any,
+) -> Comparison:
+    """Measure each set under one shared scaling, with 95% intervals over its episodes.
+
+    A set that has some of the `masks` is shown once for each of them, and any other set whole.
+    `recipe="robomimic"` takes the state keys and scaling of Belkhale, Cui and Sadigh (2023), with the
+    first set as the reference. Other keywords are those of `load`.
+    """
+    check_epsilon(epsilon)
+    if recipe not in (None, "robomimic"):
+        raise InputError(f"There is no recipe called {recipe}. The only one is robomimic.")
+    given = [item for entry in data for item in (entry if isinstance(entry, list | tuple) else [entry])]
+    keys = {"state": ROBOMIMIC_STATE} if recipe else {}
+    datasets = [
+        load(item, **(read_options if isinstance(item, Dataset) else keys | read_options)) for item in given
+    ]
+    subsets = _subsets(datasets, [masks] if isinstance(masks, str) else masks)
+    if len(subsets) < 2:
+        raise InputError(
+            f"There is nothing to compare. Give two sets, or two of --mask. {_known_masks(datasets)}"
+        )
+    wanted = [id for ids in subsets.values() for id in ids]
+    return compare_subsets(pool(datasets).select(wanted), subsets, epsilon, recipe)
+
+
+def _subsets(datasets: list[Dataset], masks: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """The pool's episode ids under each name to show."""
+    for mask in masks:
+        if not any(dataset.masks.get(mask) for dataset in datasets):
+            raise InputError(f"No set has episodes in a mask called {mask}. {_known_masks(datasets)}")
+    subsets = {}
+    for name, dataset in zip(source_names(datasets), datasets, strict=True):
+        own = {f"{name}:{mask}": dataset.masks[mask] for mask in masks if dataset.masks.get(mask)}
+        for shown, ids in (own or {name: dataset.ids}).items():
+            subsets[shown] = tuple(f"{name}/{id}" for id in ids)
+    return subsets
+
+
+def _known_masks(datasets: list[Dataset]) -> str:
+    known = dict.fromkeys(mask for dataset in datasets for mask, ids in dataset.masks.items() if ids)
+    return f"The masks are {listed(known, 20)}." if known else "The data has no masks."
