@@ -40,14 +40,20 @@ def load(*paths: Data | Sequence[Data], **options: Any) -> Dataset:
     if not given:
         raise InputError("No data was given. Name a file, a folder or hf://owner/name.")
     if len(given) == 1 and isinstance(given[0], Dataset):
-        same = chosen.given().items() <= given[0].read_options.items()
-        return given[0] if same else _refined(given[0], chosen)
+        return _already_read(given[0], chosen)
     datasets = [dataset for item in given for dataset in _read(item, chosen)]
     _refuse_repeats([d for d in datasets if not any(d is item for item in given)])
     dataset = datasets[0] if len(datasets) == 1 else pool(datasets)
     if len(given) == 1 and not hub.is_address(given[0]):
         dataset = replace(dataset, name=short_name(Path(str(given[0]))))
     return _refined(replace(dataset, read_options={}), chosen)
+
+
+def _already_read(dataset: Dataset, options: ReadOptions) -> Dataset:
+    new = [name for name, value in options.given().items() if dataset.read_options.get(name) != value]
+    if late := [name for name in new if name not in ("mask", "split", "quaternions", "angles", "fps")]:
+        raise InputError(f"{dataset.name} has been read already, so {late[0]} comes too late. Pass its path.")
+    return _refined(dataset, options) if new else dataset
 
 
 def _read(item: Any, options: ReadOptions) -> list[Dataset]:

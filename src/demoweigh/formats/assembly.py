@@ -49,18 +49,21 @@ class Assembly:
         if not self._shapes:
             self.keys = choose_keys(self.path, columns, self.options)
             self._shapes = {key: columns[key].shape[1:] for key in (*self.keys.state, *self.keys.action)}
+            if unusable := listed(self.keys.unusable):
+                message = f"Left out of the state and action, because they hold no numbers: {unusable}."
+                self.findings.append(Finding("unread_column", message, "To use them, store them as numbers."))
         return self.keys
 
-    def fetch(self, columns: Columns, where: str, also: Iterable[str] = ()) -> dict[str, np.ndarray]:
-        """Read the columns that episodes are made of, and no others."""
-        arrays = {}
-        for key in (*self.choose(columns).stepwise, *also):
-            column = columns.get(key)
-            if key in self._shapes:
-                self._refuse_misfit(key, column, where)
-            if column is not None:
-                arrays[key] = self.read(key, column)
-        return arrays
+    def fetch(
+        self, columns: Columns, where: str, *, flat: bool, also: Iterable[str] = ()
+    ) -> dict[str, np.ndarray]:
+        """Read the columns that episodes are made of, and no others, once their shapes are seen to fit."""
+        found = {key: columns.get(key) for key in (*self.choose(columns).needed(flat), *also)}
+        for key in self._shapes:
+            self._refuse_misfit(key, found[key], where)
+        present = {key: column for key, column in found.items() if column is not None}
+        self._refuse_ragged(present, where, spare=0 if flat else 1)
+        return {key: self.read(key, column) for key, column in present.items()}
 
     def read(self, key: str, column: Any) -> np.ndarray:
         refuse_oversize(self.path, key, column.shape, self._values)
@@ -72,14 +75,16 @@ class Assembly:
         if self._is_empty(columns):
             self.empty.append(id)
             return
-        arrays = self.fetch(columns, f"episode {id}")
-        if images:
-            cameras = {key: StoredImages(images, key) for key in self.keys.cameras if key in columns}
-            known["cameras"] = cameras | known.get("cameras", {})
+        arrays = self.fetch(columns, f"episode {id}", flat=False)
         steps = len(arrays[self.keys.action[0]])
-        self.refuse_ragged(arrays, steps, f"episode {id}", spare=1)
+        if images:  # a frame more than there are steps belongs to the final state
+            counts = {key: columns[key].shape[0] for key in self.keys.cameras if key in columns}
+            known["cameras"] = {
+                key: StoredImages(images, key, range(steps if count == steps + 1 else count))
+                for key, count in counts.items()
+            }
         if all(len(arrays[key]) > steps for key in self.keys.state):
-            known["final_state"] = _floats(_joined(arrays, self.keys.state, slice(steps, None)))[0]
+            known.setdefault("final_state", _floats(_joined(arrays, self.keys.state, slice(steps, None)))[0])
         self._cut(arrays, steps, [id], [steps], [known])
 
     def add_many(
@@ -91,7 +96,6 @@ class Assembly:
     ) -> None:
         """Add the episodes that stand one after another in fetched arrays, and stop at `ends`."""
         steps = len(arrays[self.keys.action[0]])
-        self.refuse_ragged(arrays, steps, "the set")
         self._cut(arrays, steps, ids, ends, known or [{}] * len(ids))
 
     def finish(self, format: str, names: Mapping[str, Sequence[str]] | None = None, **fields: Any) -> Dataset:
@@ -127,12 +131,14 @@ class Assembly:
                 "episode. Take episodes of different shapes separately, or choose other keys."
             )
 
-    def refuse_ragged(self, arrays: Mapping[str, np.ndarray], steps: int, where: str, spare: int = 0) -> None:
+    def _refuse_ragged(self, columns: Columns, where: str, spare: int) -> None:
         """All but the actions may have `spare` rows more, for the moment after the last action."""
-        for key, values in arrays.items():
-            if not steps <= len(values) <= steps + (0 if key in self.keys.action else spare):
+        steps = columns[self.keys.action[0]].shape[0]
+        for key, column in columns.items():
+            rows = column.shape[0] if column.shape else 0
+            if not steps <= rows <= steps + (0 if key in self.keys.action else spare):
                 raise InputError(
-                    f"In {self.path}, {where} has {steps} rows of {self.keys.action[0]} but {len(values)} of "
+                    f"In {self.path}, {where} has {steps} rows of {self.keys.action[0]} but {rows} of "
                     f"{key}. Each step needs one of each: repair the file, or choose other keys."
                 )
 

@@ -22,6 +22,7 @@ _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
 _MEANT_AS_NUMBER = re.compile(
     r"(?!\d+([-/:.])\d+\1\d)\W{0,4}\d|[-+]?(nan|inf|true|false|yes|no)$", re.IGNORECASE
 )
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d|\d+e-")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(%s\d{3})+(%s\d*)?$"  # thousands mark, decimal mark
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # a thousand times as much in one locale as in another
@@ -36,7 +37,9 @@ _SPELLINGS = {
 
 
 def csv_columns(path: Path, options: ReadOptions) -> dict[str, Any]:
-    sheet = find_sheet(path, lambda cells: names_an_action(cells, options))
+    sheet = find_sheet(
+        path, lambda cells: names_an_action(cells, options) and not any(map(_FRACTION.match, cells))
+    )
     sheet = sheet or find_sheet(path, lambda cells: len(cells) > 1)
     if sheet is None:
         raise NotDemonstrations(f"{path} holds no table. It needs a header such as episode,state_0,action_0.")
@@ -65,20 +68,21 @@ class _Body:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
         columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in self._parse().columns]
-        filled = sum(_array(pc.binary_length(column)) > 0 for column in columns)
-        repeats = _array(reduce(pc.and_, map(pc.equal, columns[:3], sheet.header)))
-        self._positions = np.flatnonzero(~repeats[filled > 0])  # among the rows that the sheet gives
-        kept = (filled > 0) & ~repeats
-        self.cells = {
-            name: column if kept.all() else column.filter(kept)
-            for name, column in zip(sheet.header, columns, strict=True)
-        }
-        if len(lone := np.flatnonzero(filled[kept] == 1)) and len(columns) > 2:
+        filled = [_filled(column) for column in columns]
+        any_filled = reduce(pc.or_, filled)
+        kept = pc.and_not(any_filled, reduce(pc.and_, map(pc.starts_with, columns[:3], sheet.header)))
+        self._positions = np.flatnonzero(_array(kept.filter(any_filled)))  # among the sheet's rows
+        whole = len(self._positions) == len(kept)
+        self.cells = dict(
+            zip(sheet.header, columns if whole else [c.filter(kept) for c in columns], strict=True)
+        )
+        counts = np.sum([_array(flags) for flags in filled], axis=0)[_array(kept)]
+        if len(lone := np.flatnonzero(counts == 1)) and len(columns) > 2:
             self.refuse(lone[0], "only one cell is filled. Complete the row, or delete it if it is a note")
 
     def column(self, name: str, is_text: bool) -> Any:
         cells = self.cells[name]
-        sample = cells.filter(pc.not_equal(cells, ""))[:100].to_pylist()
+        sample = cells.take(pc.indices_nonzero(_filled(cells))[:100]).to_pylist()
         if sample and not is_text and all(map(_ISO_TIME.match, sample)) and "timestamp" in find_roles([name]):
             zone = "UTC" if re.search(r"(Z|[-+]\d\d:?\d\d)$", sample[0]) else None
             ticks = _array(cells.cast(pa.timestamp("ns", zone)).view(pa.int64()))
@@ -134,8 +138,8 @@ class _Body:
             for line, cells in sheet.rows():
                 if len(cells) != len(names):
                     raise InputError(
-                        f"{sheet.path}, line {line}: there are {len(cells)} cells, and the header has "
-                        f"{len(names)}. Complete or delete the row; if it is the last, the file may be cut off."
+                        f"{sheet.path}, line {line}: the header has {len(names)} cells and this row has "
+                        f"{len(cells)}. Complete or delete it. If it is the last, the file may be cut off."
                     ) from error
             raise
 
@@ -189,10 +193,14 @@ class _Numbers:
         return bool(pc.any(pc.match_substring_regex(self.cells, pattern)).as_py())
 
     def _refuse_any(self, wrong: pa.Array, cause: str) -> None:
-        if (cell := pc.index(wrong, True).as_py()) >= 0:
+        for cell in np.flatnonzero(_array(wrong))[:1].tolist():
             self.body.refuse(
                 cell // self.widths[0], f"{self.cells[cell].as_py()!r:.40} under {self.name} {cause}"
             )
+
+
+def _filled(cells: pa.Array) -> pa.Array:
+    return pc.binary_length(cells).cast(pa.bool_())
 
 
 def _array(values: pa.Array) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Sources whose episodes stand one after another in flat arrays: D4RL, VILD, tables and their like."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from demoweigh.formats.assembly import Assembly
 from demoweigh.formats.boundaries import checked_ends, flagged_ends, grouped, requested_ends
 from demoweigh.formats.files import stale_metadata
 from demoweigh.formats.footage import ImageStore, StoredImages
-from demoweigh.formats.keys import Columns
+from demoweigh.formats.keys import Columns, find_roles
 from demoweigh.formats.options import ReadOptions
 
 _STORED_ENDS = ("episode_ends", "meta/episode_ends")
@@ -23,13 +24,13 @@ def assemble_flat(
     """Cut by the first there is of: the user's options, stored ends, an episode column, and flags."""
     assembly = Assembly(path, options)
     stored = {key: columns[key] for key in (*_STORED_ENDS, *_STORED_LENGTHS) if key in columns}
-    columns = {key: column for key, column in columns.items() if key not in stored}
+    outcomes = _outcomes(assembly, columns)
+    columns = {key: column for key, column in columns.items() if key not in {*stored, *outcomes}}
     keys = assembly.choose(columns)
-    arrays = assembly.fetch(columns, "the set")
+    arrays = assembly.fetch(columns, "the set", flat=True)
     steps = len(arrays[keys.action[0]])
     if not steps:
         raise InputError(f"{path} holds no steps. Check the path, or record some.")
-    assembly.refuse_ragged(arrays, steps, "the set")
     rows: range | np.ndarray = range(steps)
     ids: list[str] = []
     ends = requested_ends(path, steps, options)
@@ -48,14 +49,25 @@ def assemble_flat(
         remedy = "If there are several, give --episode-length, --episode-starts or --episode-column."
         assembly.findings.append(Finding("episode_boundaries", message, remedy, "note"))
     bounds = ends.tolist()
-    known = [
+    known: list[dict[str, Any]] = [
         {"cameras": {key: StoredImages(images, key, rows[start:stop]) for key in keys.cameras}}
         if images
         else {}
         for start, stop in zip([0, *bounds], bounds, strict=False)
     ]
+    for flags in (flags for flags in outcomes.values() if len(flags) == len(known)):
+        known = [fields | {"success": bool(flag > 0)} for fields, flag in zip(known, flags, strict=True)]
     assembly.add_many(arrays, ids or [str(number) for number in range(len(ends))], bounds, known)
     return assembly
+
+
+def _outcomes(assembly: Assembly, columns: Columns) -> dict[str, np.ndarray]:
+    """The success flags, if there is one for each episode rather than each step."""
+    key = find_roles(columns).get("success")
+    lengths = {column.shape[0] for column in columns.values() if len(column.shape) > 1}
+    if key is None or not lengths or len(columns[key].shape) != 1 or columns[key].shape[0] in lengths:
+        return {}
+    return {key: assembly.read(key, columns[key])}
 
 
 def _stored_ends(assembly: Assembly, key: str, column: object, steps: int) -> np.ndarray:

@@ -26,11 +26,11 @@ class ImageStore:
 
 @dataclass(frozen=True, eq=False)
 class StoredImages:
-    """An episode's `rows` of a stored camera, or all of them."""
+    """An episode's `rows` of a stored camera."""
 
     store: ImageStore
     key: str
-    rows: Sequence[int] | np.ndarray | None = None
+    rows: Sequence[int] | np.ndarray
 
     @property
     def video(self) -> None:
@@ -39,12 +39,12 @@ class StoredImages:
     def count(self) -> int:
         with reading(self.store.path), self.store.open(self.store.path, self.key) as images:
             stored = images.shape[0]
-        return stored if self.rows is None else int((np.asarray(self.rows) < stored).sum())
+        return int((np.asarray(self.rows) < stored).sum())
 
     def frames(self, steps: Sequence[int]) -> Iterator[np.ndarray]:
         with reading(self.store.path), self.store.open(self.store.path, self.key) as images:
             for step in steps:
-                yield _picture(images[int(step if self.rows is None else self.rows[step])])
+                yield _picture(images[int(self.rows[step])])
 
 
 @dataclass(frozen=True)

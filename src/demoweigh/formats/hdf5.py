@@ -1,5 +1,6 @@
 """HDF5 groups as columns."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -12,6 +13,8 @@ import numpy as np
 from demoweigh.errors import InputError
 from demoweigh.formats.files import natural, reading
 from demoweigh.formats.footage import ImageStore
+
+_LARGEST_IMAGE = 1 << 28  # bytes
 
 
 @contextmanager
@@ -35,7 +38,14 @@ class _Stored:
 
     @property
     def is_image(self) -> bool:
-        return bool(h5py.check_vlen_dtype(self.dtype) == np.uint8)
+        """Whether the rows are JPEG or PNG files, of their own length or padded to one."""
+        ragged = len(self.shape) == 1 and (
+            self.dtype.kind == "S" or h5py.check_vlen_dtype(self.dtype) == np.uint8
+        )
+        padded = len(self.shape) == 2 and self.dtype == "uint8" and self.shape[1] < _LARGEST_IMAGE
+        if not (ragged or padded) or not self.shape[0]:
+            return False
+        return bytes(h5py.Dataset(self.id)[0]).startswith((b"\xff\xd8\xff", b"\x89PNG"))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         values = np.empty(self.shape, self.dtype)
@@ -47,12 +57,16 @@ class _Stored:
 
     def _refuse_absent(self) -> None:
         array = h5py.Dataset(self.id)
+        if array.chunks:
+            due = math.prod(-(-size // chunk) for size, chunk in zip(self.shape, array.chunks, strict=True))
+            unwritten = self.id.get_num_chunks() < due
+        else:
+            unwritten = not array.is_virtual and not self.id.get_storage_size()
         # Flags and rewards are often created and left at their fill value. A table never is.
-        unwritten = array.ndim > 1 and not array.is_virtual and not self.id.get_storage_size()
-        if array.external or unwritten:
+        if array.external or (unwritten and array.ndim > 1):
             raise InputError(
-                f"In {array.file.filename}, {array.name} is declared, but its values are not in the file. "
-                "Record or export it again."
+                f"In {array.file.filename}, {array.name} is declared, but not all its values are in the "
+                "file. Record or export it again."
             )
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from demoweigh.errors import InputError
-from demoweigh.formats.files import NotDemonstrations, listed
+from demoweigh.formats.files import NotDemonstrations, listed, natural
 from demoweigh.formats.options import ReadOptions
 
 # A source's arrays by key. Each has a `shape` and a `dtype`, and is read only by `np.asarray`.
-# One of objects may have `is_image`, which tells encoded images from text.
+# It may have `is_image`, which is true if its rows are encoded images.
 Columns = Mapping[str, Any]
 
 ROLES = {
@@ -22,7 +22,8 @@ ROLES = {
     "success": "success next.success is_success successes infos/success infos/is_success",
     "terminated": "terminations terminals terminated is_terminal",
     "truncated": "truncations timeouts truncated timeout",
-    "task": "task language_instruction observation/natural_language_instruction instruction",
+    "task": "task task_name task_id language_instruction observation/natural_language_instruction "
+    "instruction",
     "episode": "episode episode_index episode_id episode_idx episode_number episode_no ep ep_id demo demo_id "
     "trajectory trajectory_id traj traj_id trial rollout",
     "step": "frame_index step step_index step_id frame timestep time_step",
@@ -30,6 +31,7 @@ ROLES = {
     "start": "episode_starts episode_start is_first",
     "alive": "expert_masks masks",
 }
+_MARKS = ("episode", "step", "done", "start", "alive")
 _BOOKKEEPING = {name for names in ROLES.values() for name in names.split()}
 _ACTIONS = "action actions acts expert_actions expert_acs acs act a u"
 _STATES = "observation.state observation/state observations/qpos observations observation obs expert_states "
@@ -47,22 +49,28 @@ _NEVER_DATA = re.compile(
     r"(^|[./_])(next|infos?|metadata|index|idx|id|is_pad|mask|probs?|embedding|timestamps?|discount|returns?"
     r"|terminate_episode|annotation|compress_len|seed|unnamed:)($|[./_])|^$|^t$"
 )
+_AN_ACTION = re.compile(r"(^|[./_])actions?($|[./_])")
 _PICTURE = re.compile(r"image|img|rgb|cam|depth|pixels", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Keys:
-    """`roles` maps each of `ROLES` that the source has to its key. `following` holds the next states."""
+    """`roles` maps each of `ROLES` that the source has to its key. `following` holds the next states.
+
+    `unusable` are named like parts of the state or action, but do not hold numbers.
+    """
 
     state: tuple[str, ...]
     action: tuple[str, ...]
     cameras: tuple[str, ...]
     roles: Mapping[str, str]
     following: tuple[str, ...]
+    unusable: tuple[str, ...]
 
-    @property
-    def stepwise(self) -> list[str]:
-        return list(dict.fromkeys([*self.state, *self.action, *self.roles.values(), *self.following]))
+    def needed(self, to_cut: bool) -> list[str]:
+        """The keys to read. Those that only mark where episodes end are needed only `to_cut` flat rows."""
+        roles = [key for role, key in self.roles.items() if to_cut or role not in _MARKS]
+        return list(dict.fromkeys([*self.action, *self.state, *roles, *self.following]))
 
 
 @lru_cache(maxsize=4096)
@@ -88,48 +96,49 @@ def choose_keys(path: Path, columns: Columns, options: ReadOptions) -> Keys:
     arrays = {key: column for key, column in columns.items() if column.shape}
     cameras = tuple(key for key, column in arrays.items() if _is_camera(key, column))
     numeric = [key for key, column in arrays.items() if column.dtype.kind in "biuf"]
-    single = [key for key, column in arrays.items() if column.shape[1:] in ((), (1,))]
-    roles = find_roles(single)
-    roles = {
-        role: key for role, key in roles.items() if role == "episode" or (key in numeric) != (role == "task")
-    }
-    if options.episode_column:
-        roles["episode"] = _named(path, [options.episode_column], single, single, "--episode-column")[0]
-    usable = [
+    roles = _roles(path, arrays, numeric, options)
+    others = [
         key
-        for key in numeric
+        for key in arrays
         if key not in (*cameras, *roles.values())
         and plain(key) not in _BOOKKEEPING
         and not _NEVER_DATA.search(plain(key))
     ]
-    held = listed((key if key in numeric else f"{key} (not numbers)" for key in columns), 30) or "nothing"
+    usable = [key for key in others if arrays[key].dtype.kind in "biuf"]
     action = _named(path, options.action, numeric, usable, "--action") or _first(_ACTIONS, usable)
-    if not action:
-        raise NotDemonstrations(f"{path} has no action key. It holds {held}. Name the action with --action.")
-    rest = [
-        key
-        for key in usable
-        if key not in action and not re.search(r"(^|[./_])actions?($|[./_])", plain(key))
-    ]
+    rest = [key for key in usable if key not in action and not _AN_ACTION.search(plain(key))]
     state = _named(path, options.state, numeric, usable, "--state") or _default_state(rest)
-    if not state:
-        raise NotDemonstrations(f"{path} has no state key. It holds {held}. Name the state with --state.")
+    for name, keys in (("action", action), ("state", state)):
+        if not keys:
+            held = listed((key if key in numeric else f"{key} (not numbers)" for key in columns), 30)
+            raise NotDemonstrations(
+                f"{path} has no {name} key. It holds {held or 'nothing'}. Name the {name} with --{name}."
+            )
+    families = [names for names, given in ((_STATES, options.state), (_ACTIONS, options.action)) if not given]
+    unusable = tuple(key for names in families for key in _first(names, others) if key not in usable)
     following = tuple(f"next_{key}" for key in state)
-    return Keys(state, action, cameras, roles, following if set(following) <= set(numeric) else ())
+    return Keys(state, action, cameras, roles, following if set(following) <= set(numeric) else (), unusable)
+
+
+def _roles(path: Path, arrays: Columns, numeric: list[str], options: ReadOptions) -> dict[str, str]:
+    single = [key for key, column in arrays.items() if column.shape[1:] in ((), (1,))]
+    roles = {
+        role: key for role, key in find_roles(single).items() if role in ("episode", "task") or key in numeric
+    }
+    if options.episode_column:
+        roles["episode"] = _named(path, [options.episode_column], single, single, "--episode-column")[0]
+    return roles
 
 
 def _is_camera(key: str, column: Any) -> bool:
-    shape, kind = column.shape[1:], column.dtype.kind
+    if getattr(column, "is_image", False):
+        return True
+    shape = column.shape[1:]
     if len(shape) == 3 and min(shape[0], shape[2]) <= 4 and sorted(shape)[1] >= 8:
         return True
-    if hasattr(column, "is_image") and column.dtype.hasobject:
-        return bool(column.is_image)
-    if not _PICTURE.search(key):
-        return False
-    padded = (kind == "S" or (column.dtype == "uint8" and len(shape) == 1)) and max(
-        (column.dtype.itemsize, *shape)
-    ) > 256
-    return padded or (len(shape) >= 2 and sorted(shape)[-2] > 4)
+    return (
+        len(shape) >= 2 and sorted(shape)[-2] > 4 and (column.dtype == "uint8" or bool(_PICTURE.search(key)))
+    )
 
 
 def _default_state(keys: list[str]) -> tuple[str, ...]:
@@ -148,7 +157,9 @@ def _family(name: str, keys: list[str]) -> tuple[str, ...]:
     if exact := [key for key in keys if plain(key) == name]:
         return (exact[0],)
     member = re.compile(re.escape(name) + (r"([./_\[].*|\d+)" if len(name) > 1 else r"[._\[]?\d+\]?"))
-    return tuple(key for key in keys if member.fullmatch(plain(key)))
+    members = [key for key in keys if member.fullmatch(plain(key))]
+    numbered = len({re.sub(r"[0-9]+", "#", key) for key in members}) == 1
+    return tuple(sorted(members, key=natural) if numbered else members)
 
 
 def _named(

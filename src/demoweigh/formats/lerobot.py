@@ -85,12 +85,12 @@ def _read_tables(
             continue
         if wanted is None:
             wrong += review.wrong_features(files, columns)
-            wanted = [*assembly.choose(columns).stepwise, "episode_index", "task_index"]
+            wanted = [*assembly.choose(columns).needed(to_cut=True), "episode_index", "task_index"]
         table = assembly.fetch(
-            columns, str(path.relative_to(files.root)), also=("episode_index", "task_index")
+            columns, str(path.relative_to(files.root)), flat=True, also=("episode_index", "task_index")
         )
         stored = table.get("episode_index")
-        assembly.refuse_ragged(table, steps := len(table[assembly.keys.action[0]]), path.name)
+        steps = len(table[assembly.keys.action[0]])
         table["episode_index"] = _episode_numbers(files, path, stored, steps)
         if stored is not None and stored.flat[0] != table["episode_index"][0]:
             renumbered.append(path.name)

@@ -64,7 +64,7 @@ def _read_archive(path: Path, options: ReadOptions) -> Dataset:
 
 def _read_imitation(path: Path, columns: Columns, options: ReadOptions) -> Dataset:
     assembly = Assembly(path, options)
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         key: assembly.read(key, columns[key]) for key in ("obs", "acts", "rews", "terminal") if key in columns
     }
     ends = checked_ends(path, "indices", assembly.read("indices", columns["indices"]), len(arrays["acts"]))
@@ -74,7 +74,7 @@ def _read_imitation(path: Path, columns: Columns, options: ReadOptions) -> Datas
             f"{ends[-1]} actions need {ends[-1] + len(ends)}. Export it again."
         )
     for number, (start, stop) in enumerate(zip([0, *ends], ends, strict=False)):
-        episode = {key: arrays[key][start:stop] for key in ("acts", "rews") if key in arrays}
+        episode = {key: values[start:stop] for key, values in arrays.items() if key in ("acts", "rews")}
         episode["obs"] = arrays["obs"][start + number : stop + number + 1]
         add_trajectory(assembly, episode, "terminal" not in arrays or arrays["terminal"][number], number)
     return assembly.finish("imitation")

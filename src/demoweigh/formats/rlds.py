@@ -90,7 +90,7 @@ def _declared(feature: Mapping[str, Any], key: str) -> Iterator[tuple[str, _Fiel
 
 
 class _Column:
-    """One feature of one episode, decoded when it is asked for."""
+    """One feature of one episode, decoded when it is asked for. `steps` is -1 while unknown."""
 
     def __init__(self, feature: memoryview, field: _Field, steps: int) -> None:
         self.feature, self.field = feature, field
@@ -116,8 +116,12 @@ class _Column:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         if isinstance(self._items, np.ndarray):
-            return self._items
-        return np.array([self[step] for step in range(len(self._items))], self.dtype)
+            values = self._items
+        else:
+            values = np.array([self[step] for step in range(len(self._items))], self.dtype)
+        if self.shape[0] not in (-1, len(values)):
+            raise ValueError(f"an episode has {self.shape[0]} steps, and {len(values)} of one feature")
+        return values
 
 
 def _columns(features: Mapping[str, memoryview], fields: Mapping[str, _Field]) -> dict[str, _Column]:
@@ -127,7 +131,7 @@ def _columns(features: Mapping[str, memoryview], fields: Mapping[str, _Field]) -
     if not held:
         raise ValueError("a record has none of the steps that features.json declares")
     counter = "is_first" if "is_first" in held else min(held, key=lambda key: len(held[key]))
-    steps = len(np.asarray(_Column(held[counter], fields[counter], 0)))
+    steps = len(np.asarray(_Column(held[counter], fields[counter], -1)))
     return {key: _Column(feature, fields[key], steps) for key, feature in held.items()}
 
 
@@ -158,7 +162,9 @@ def _without_last_step(episode: Episode) -> Episode:
     cut = {name: values[:-1] for name, values in series.items() if values is not None}
     if episode.rewards is not None:  # sparse rewards are often stored on the padding row
         cut["rewards"] = np.append(episode.rewards[:-2], np.nansum(episode.rewards[-2:]))
-    return replace(episode, final_state=episode.states[-1], **cut)
+    cameras: dict[str, Any] = dict(episode.cameras)
+    cameras = {key: replace(images, rows=range(len(episode) - 1)) for key, images in cameras.items()}
+    return replace(episode, final_state=episode.states[-1], cameras=cameras, **cut)
 
 
 def _miscounted(path: Path, masks: Mapping[str, list[str]], only: str | None) -> list[str]:

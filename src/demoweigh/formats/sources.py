@@ -106,6 +106,8 @@ def _search(top: Path) -> list[Source]:
         if reader or "audit.json" in names:
             folders.clear()
             continue
+        if "manifest.json" in names:  # a curated set, whose step weights are not demonstrations
+            names = [name for name in names if name != "weights.parquet"]
         others = [name for name in names if not _EPISODE_FILE.fullmatch(name)]
         if len(others) < len(names):
             sources.append(Source(folder, "hdf5_layouts"))

@@ -1,12 +1,17 @@
 """Diffusion Policy's replay buffer: a Zarr group of flat arrays, and the rows at which episodes end."""
 
+import json
 import math
+import re
+import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import zarr
 from zarr.storage import LocalStore, ZipStore
 
@@ -14,10 +19,18 @@ from demoweigh.data.dataset import Dataset
 from demoweigh.data.episode import Episode
 from demoweigh.data.finding import Finding
 from demoweigh.errors import InputError
+from demoweigh.formats.assembly import refuse_oversize
 from demoweigh.formats.files import files_under, listed, natural
 from demoweigh.formats.flat import assemble_flat
 from demoweigh.formats.footage import ImageStore, Video
 from demoweigh.formats.options import ReadOptions
+
+_ENDS = "meta/episode_ends"
+# Metadata may name any codec, and one of numcodecs' is pickle.
+_CODECS = {
+    *("blosc", "zstd", "zlib", "gzip", "lz4", "bz2", "lzma", "delta", "shuffle", "fixedscaleoffset"),
+    *("quantize", "bitround", "bytes", "transpose", "crc32", "crc32c", "sharding_indexed"),
+}
 
 
 @contextmanager
@@ -29,36 +42,77 @@ def open_store(path: Path) -> Iterator[zarr.Group]:
 
 
 def read(path: Path, options: ReadOptions) -> Dataset:
+    described = _described(path)
+    if _ENDS not in described:
+        raise InputError(f"{path} is a Zarr store without {_ENDS}. Give the top folder of a replay buffer.")
     with open_store(path) as root:
-        if "data" not in root or "meta/episode_ends" not in root:
-            raise InputError(
-                f"{path} is a Zarr store without data/ and meta/episode_ends. "
-                "Give the top folder of a Diffusion Policy replay buffer."
-            )
-        data: Any = root["data"]
-        arrays = dict(sorted(_arrays(data), key=lambda item: natural(item[0])))
-        columns = arrays | {"meta/episode_ends": root["meta/episode_ends"]}
+        columns = {
+            key.removeprefix("data/"): _Array(path, root, key, described[key])
+            for key in sorted(described, key=natural)
+            if key == _ENDS or key.startswith("data/")
+        }
         assembly = assemble_flat(path, columns, options, ImageStore(path, _camera))
-        used = {key: arrays[key] for key in (*assembly.keys.state, *assembly.keys.action)}
-        assembly.findings += _missing_chunks(used)
+    keys = (*assembly.keys.state, *assembly.keys.action, _ENDS)
+    if short := listed(f"{key} lacks {columns[key].missing}" for key in keys if columns[key].missing):
+        message = f"Chunk files are missing, and their rows read as the fill value: {short}."
+        remedy = "Copy the store again, unless those rows really hold nothing but the fill value."
+        assembly.findings.append(Finding("missing_chunks", message, remedy, "fault"))
     if (videos := path.parent / "videos").is_dir():
         assembly.episodes = [_with_videos(episode, videos) for episode in assembly.episodes]
     return assembly.finish("zarr")
 
 
-def _arrays(group: zarr.Group) -> Iterator[tuple[str, Any]]:
-    """Arrays of numbers only. Zarr itself refuses object arrays, whose codec may be a pickle."""
-    for key, member in group.members(max_depth=None):
-        if isinstance(member, zarr.Array):
-            yield key, member
+class _Array:
+    """An array that Zarr opens only when it is used, and only if its codecs cannot run code."""
+
+    def __init__(self, path: Path, root: zarr.Group, key: str, metadata: dict[str, Any]) -> None:
+        self.path, self.root, self.key, self.metadata = path, root, key, metadata
+        self.shape = tuple(metadata["shape"])
+        name = metadata.get("dtype", metadata.get("data_type"))
+        numeric = re.fullmatch(r"[<>|]?[biuf]\d|bool|(u?int|float)\d+", str(name))
+        self.dtype = np.dtype(name if numeric else object)
+        self.missing = 0
+
+    @cached_property
+    def _array(self) -> Any:
+        used = re.findall(
+            r'"(?:id|name)": "(?:numcodecs\.)?([^"]*)"',
+            json.dumps([self.metadata.get(k) for k in ("compressor", "filters", "codecs")]),
+        )
+        if unknown := sorted(set(used) - _CODECS):
+            raise InputError(
+                f"In {self.path}, {self.key} is stored with the codec {unknown[0]}, which is not read. "
+                "Store it with Blosc, Zstandard or no compression, or choose other keys."
+            )
+        array: Any = self.root[self.key]
+        refuse_oversize(self.path, f"a chunk of {self.key}", (math.prod(array.chunks),))
+        return array
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self._array[row]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        due, held = math.prod(self._array.cdata_shape), self._array.nchunks_initialized
+        self.missing = max(due - held, 0)
+        if self.missing > max(held, 1000) or (not held and math.prod(self.shape) > 1e8):
+            raise InputError(f"In {self.path}, {self.key} has {held} of its {due:,} chunks. Copy it again.")
+        return self._array[...]
 
 
-def _missing_chunks(arrays: dict[str, Any]) -> list[Finding]:
-    counts = {key: (array.nchunks_initialized, math.prod(array.cdata_shape)) for key, array in arrays.items()}
-    short = [f"{key} lacks {due - held} of {due}" for key, (held, due) in counts.items() if held < due]
-    message = f"Chunk files are missing, and their rows read as the fill value: {listed(short)}."
-    remedy = "Copy the store again, unless those rows really hold nothing but the fill value."
-    return [Finding("missing_chunks", message, remedy, "fault")] if short else []
+def _described(path: Path) -> dict[str, dict[str, Any]]:
+    """Each array's metadata as plain data, by its path in the store."""
+    with zipfile.ZipFile(path) if path.is_file() else nullcontext() as archive:
+        return dict(_arrays_below(zipfile.Path(archive) if archive else path, ""))
+
+
+def _arrays_below(folder: Path | zipfile.Path, key: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name in (".zarray", "zarr.json"):
+        if (folder / name).is_file() and "shape" in (metadata := json.loads((folder / name).read_bytes())):
+            yield key, metadata
+            return
+    for member in folder.iterdir():
+        if member.is_dir():
+            yield from _arrays_below(member, f"{key}/{member.name}".lstrip("/"))
 
 
 def _with_videos(episode: Episode, videos: Path) -> Episode:
@@ -70,4 +124,4 @@ def _with_videos(episode: Episode, videos: Path) -> Episode:
 @contextmanager
 def _camera(path: Path, key: str) -> Iterator[Any]:
     with open_store(path) as root:
-        yield root[f"data/{key}"]
+        yield _Array(path, root, f"data/{key}", _described(path)[f"data/{key}"])
