@@ -14,6 +14,7 @@ from demoweigh.quality.assessment import Assessment
 from demoweigh.quality.audit import assess
 from demoweigh.report.audit_commands import Request
 from demoweigh.report.audit_folder import default_folder, refuse_unusable, write_folder
+from demoweigh.report.audit_page import notebook_html
 from demoweigh.report.audit_summary import summary_text
 
 Place = str | os.PathLike[str]
@@ -42,6 +43,9 @@ class Audit(Assessment):
 
     def __repr__(self) -> str:
         return summary_text(self, self.request)
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self, self.request)
 
 
 def audit(

@@ -35,7 +35,8 @@ def next_command(audit: Assessment, request: Request) -> Command:
         return Command("Write the weights and the report", '.save("my-audit")')
     counts = audit.counts
     if counts["drop"] + counts["trim"] and counts["drop"] < len(audit.episodes):
-        purpose = "Write a copy without the dropped episodes and idle starts"
+        removed = ["the episodes to drop"] * bool(counts["drop"]) + ["the idle starts"] * bool(counts["trim"])
+        purpose = f"Write a copy without {' and '.join(removed)}"
         out = _free_beside(request.folder, "curated")
         words, call = ["curate"], f"curate(dataset, audit={str(request.folder)!r}, out={str(out)!r})"
         options = ["--audit", _path(request.folder), "--out", _path(out)]

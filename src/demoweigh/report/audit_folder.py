@@ -11,6 +11,7 @@ from demoweigh.data import stored_audit, weights
 from demoweigh.errors import InputError
 from demoweigh.quality.assessment import Assessment
 from demoweigh.report.audit_commands import LABELS_FILE, Request
+from demoweigh.report.audit_page import report_html
 from demoweigh.report.audit_records import audit_json, episodes_csv
 
 _REPLACEABLE = {stored_audit.FILE_NAME, weights.FILE_NAME, "episodes.csv", "report.html"}
@@ -63,6 +64,7 @@ def write_folder(audit: Assessment, request: Request, out: Path) -> None:
     with staged_directory(out, replaceable=_REPLACEABLE) as draft:
         (draft / stored_audit.FILE_NAME).write_text(audit_json(audit) + "\n", encoding="utf-8")
         (draft / "episodes.csv").write_text(episodes_csv(audit), "utf-8", errors="replace", newline="")
+        (draft / "report.html").write_text(report_html(audit, request, out), "utf-8", errors="replace")
         audit.weights.save(draft / weights.FILE_NAME)
         if (out / LABELS_FILE).is_file():
             shutil.copy2(out / LABELS_FILE, draft, follow_symlinks=False)

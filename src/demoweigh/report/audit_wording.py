@@ -43,6 +43,8 @@ def headline(audit: Assessment) -> str:
         return f"{sentence}, {'and' if actions else 'but'} the set as a whole has {counted(faults, 'fault')}."
     if audit.to_label:
         return f"{sentence}; a few labels would tell which behaviour is best."
+    if not actions and (warnings := sum(finding.severity == "warning" for finding in audit.findings)):
+        return f"{sentence}, but the set as a whole has {counted(warnings, 'warning')}."
     if actions and counts["keep"]:
         return f"{sentence}; keep the {'other' if counts['keep'] == 1 else 'rest'}."
     return f"{sentence}."
@@ -78,7 +80,7 @@ def horizon(audit: Assessment) -> str:
 
 def effective_size(audit: Assessment) -> str:
     size, steps = audit.weights.effective_sample_size, audit.dataset.steps
-    return f"{size:,.0f} of {counted(steps, 'step')} ({size / steps:.0%})"
+    return f"{counted(round(size), 'step')} ({size / steps:.0%})"
 
 
 def metric_rows(audit: Assessment) -> list[tuple[str, str, str]]:
