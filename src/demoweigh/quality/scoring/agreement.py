@@ -62,7 +62,8 @@ def _predict(
         member = grouping.behaviour == behaviour
         fitted, judged = member[sample.owner], member[steps.owner]
         x, y, owner = features[fitted], sample.actions[fitted], sample.owner[fitted]
-        trust = np.sqrt(grouping.error[member].min() / grouping.error[owner, None]).astype(np.float32)
+        steady = 1.5 * np.quantile(grouping.error[member], 0.1)
+        trust = np.minimum(steady / grouping.error[owner, None], 1.0).astype(np.float32)
         coefficients = Equations.of(x * trust, y * trust, fold[owner]).coefficients()
         model = np.concatenate([coefficients, Equations.of(x, y, fold[owner]).novelty_probes()], axis=2)
         for k in range(FOLDS):

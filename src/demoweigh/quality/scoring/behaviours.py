@@ -25,6 +25,10 @@ from demoweigh.quality.scoring.steps import Steps
 MOST_GROUPS = 6
 MOST_CLUSTERED = 600
 JOIN_WITHIN = 1.5  # times a group's error on itself
+ERRATIC = 4.0  # times the steadiest group's error
+FEW = 0.2  # of the steps
+COHESIVE = 0.45
+SEPARATE = 0.65  # distance to an episode's own behaviour, over that to the nearest other
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +46,36 @@ def find_behaviours(sample: Steps, features: np.ndarray) -> Grouping:
     profile = _profiles(sample)
     group = _groups(profile)
     errors = _errors(sample, features, group)
-    root = _roots(np.array([np.median(errors[group == g], axis=0) for g in range(errors.shape[1])]))
+    unit = profile / np.maximum(np.linalg.norm(profile, axis=1, keepdims=True), 1e-9)
+    members = [group == g for g in range(errors.shape[1])]
+    between = np.array([np.median(errors[member], axis=0) for member in members])
+    cohesion = np.array([_cohesion(unit[member]) for member in members])
+    root = _without_debris(_roots(between), between, cohesion, np.array(members) @ sample.lengths)
     # An episode stays with its group unless it has none or another predicts it much better.
     best, episodes = errors.argmin(axis=1), np.arange(len(group))
     stays = (group >= 0) & (errors[episodes, group] < JOIN_WITHIN * errors[episodes, best])
     behaviour = np.unique(root[np.where(stays, group, best)], return_inverse=True)[1]
-    unit = profile / np.maximum(np.linalg.norm(profile, axis=1, keepdims=True), 1e-9)
     return Grouping(behaviour, errors.min(axis=1), unit)
+
+
+def are_rivals(steps: Steps, grouping: Grouping, careful: np.ndarray) -> bool:
+    """Whether the `careful` [E] episodes fall into clearly separate behaviours that set out from the same states.
+
+    Slices of one continuous spread are not worth a user's labels. Neither are groups that start in different
+    places: they answer different situations, and a policy needs all of them.
+    """
+    behaviour = np.unique(grouping.behaviour[careful], return_inverse=True)[1]
+    member = behaviour[:, None] == np.arange(behaviour.max(initial=0) + 1)
+    if member.shape[1] == 1:
+        return False
+    share, profile = member / member.sum(axis=0), grouping.profile[careful]
+    distance = 1 - profile @ (profile.T @ share)
+    own = distance[member] / np.maximum(1 - share[member], 0.5)  # leaves the episode itself out
+    separate = np.median(own / np.maximum(np.where(member, np.inf, distance).min(axis=1), 1e-9)) < SEPARATE
+    starts = steps.states[steps.starts[careful]].astype(np.float64)
+    within = np.square(starts - (share.T @ starts)[behaviour]).sum() / max(len(starts) - member.shape[1], 1)
+    total = starts.var(axis=0, ddof=1).sum()
+    return bool(separate and total - within < 0.15 * total + 0.02 * starts.shape[1])
 
 
 def _profiles(sample: Steps) -> np.ndarray:
@@ -87,6 +114,11 @@ def _errors(sample: Steps, features: np.ndarray, group: np.ndarray) -> np.ndarra
     return np.exp(sample.episode_means(np.log(errors + ERROR_FLOOR)))
 
 
+def _cohesion(unit: np.ndarray) -> float:
+    """The mean cosine between two different rows."""
+    return float(np.square(unit.sum(axis=0)).sum() - len(unit)) / (len(unit) * (len(unit) - 1))
+
+
 def _roots(errors: np.ndarray) -> np.ndarray:
     """The steadiest group of each group's behaviour. `errors[a, b]` is that of b's model on group a.
 
@@ -99,3 +131,14 @@ def _roots(errors: np.ndarray) -> np.ndarray:
         if len(alike):
             root[group] = root[alike[errors[alike, group].argmin()]]
     return root
+
+
+def _without_debris(
+    root: np.ndarray, errors: np.ndarray, cohesion: np.ndarray, size: np.ndarray
+) -> np.ndarray:
+    """Erratic episodes that are few, or unlike even each other, are no behaviour: they join the nearest."""
+    own = np.diag(errors)
+    few = np.bincount(root, size / size.sum(), len(root)) < FEW
+    debris = ((own > ERRATIC * own.min()) & (few | (cohesion < COHESIVE)))[root]
+    nearest = np.where(debris, np.inf, errors).argmin(axis=1)
+    return np.where(debris, root[nearest], root)

@@ -12,9 +12,11 @@ from demoweigh.progress import track
 from demoweigh.quality.checks import CheckResult
 from demoweigh.quality.scoring import sloppiness
 from demoweigh.quality.scoring.agreement import Agreement, measure_agreement
+from demoweigh.quality.scoring.behaviours import are_rivals
+from demoweigh.quality.scoring.frontier import frontier_weights
 from demoweigh.quality.scoring.outcomes import Outcomes, judge_outcomes
 from demoweigh.quality.scoring.shortfall import REVIEW
-from demoweigh.quality.scoring.spreading import are_rivals, label_correction
+from demoweigh.quality.scoring.spreading import label_correction
 from demoweigh.quality.scoring.steps import comparable_steps
 
 PER_SUSPICION = 0.3
@@ -23,7 +25,7 @@ SHORTEST_STRAY_SECONDS, SHORTEST_STRAY_STEPS = 0.4, 6
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Arrays are [E], in source order.
+    """Arrays are [E], in source order, but for `frontier` [N]: the least weight that each step keeps.
 
     `suspicion` is the gravest that any check raised. `error_ratio` compares the episode with the careful
     ones of its behaviour, and is NaN where there was nothing to compare with. `correction` is what other
@@ -36,6 +38,7 @@ class Evidence:
     suspicion: np.ndarray
     error_ratio: np.ndarray
     correction: np.ndarray
+    frontier: np.ndarray
     rivals: list[list[np.ndarray]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
@@ -61,6 +64,7 @@ def gather_evidence(
         np.max([np.zeros(count), *(c.suspicion for c in checks if c.suspicion is not None)], axis=0),
         np.full(count, np.nan),
         np.zeros(count),
+        np.zeros(dataset.steps),
     )
     for steps in track(comparable_steps(dataset), "Comparing episodes"):
         _add_task(evidence, dataset, measure_agreement(steps))
@@ -85,15 +89,20 @@ def _add_task(evidence: Evidence, dataset: Dataset, agreement: Agreement) -> Non
     ratios = sloppiness.error_ratios(agreement, trusted=(outcome < REVIEW) & ~(labels < 0.5))
     evidence.error_ratio[members] = ratios
     shortfall = np.hypot(sloppiness.shortfall_of(ratios), outcome)
-    rivals = are_rivals(agreement)
+    rivals = are_rivals(agreement.steps, agreement.grouping, sloppiness.shortfall_of(ratios) < REVIEW)
     if rivals:
         evidence.rivals.append(_behaviours(agreement, shortfall))
     if np.isfinite(labels).any():
         flagged = evidence.suspicion[members] * (evidence.suspicion[members] >= 1) * (labels < 0.5)
         known = np.maximum(shortfall, PER_SUSPICION * flagged)
         evidence.correction[members] = label_correction(agreement, labels, known, rivals)
+    otherwise_good = (outcome + evidence.correction[members] < REVIEW) & ~(labels < 0.5)
+    careful = (shortfall < REVIEW) & otherwise_good
+    evidence.frontier[agreement.steps.rows] = frontier_weights(
+        agreement, ratios, careful, otherwise_good & ~careful
+    )
     shortest = max(SHORTEST_STRAY_STEPS, round(SHORTEST_STRAY_SECONDS * (dataset.fps or 0)))
-    for start, stop in sloppiness.stray_stretches(agreement, shortfall < REVIEW, shortest):
+    for start, stop in sloppiness.stray_stretches(agreement, careful, shortest):
         evidence.findings.append(_stray_finding(dataset, start, stop))
 
 

@@ -9,8 +9,7 @@ import numpy as np
 TOLERATED = 0.12
 REVIEW = 0.3
 DROP = 0.55
-# Poor episodes visit states that good ones do not, and there a poor action teaches more than none.
-LEAST_WEIGHT = 0.02
+LEAST_WEIGHT = 0.002
 
 
 def weight(shortfall: np.ndarray) -> np.ndarray:

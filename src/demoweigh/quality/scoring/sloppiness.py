@@ -22,7 +22,7 @@ def error_ratios(agreement: Agreement, trusted: np.ndarray) -> np.ndarray:
     excess = np.empty_like(agreement.levels)
     for member, reference in _references(agreement, trusted):
         levels = np.sort(agreement.levels[reference], axis=0)
-        careful = levels[max(len(levels) // 8, int(len(levels) > 3))]
+        careful = levels[max(len(levels) // 12, int(len(levels) > 3))]
         # Where even careful episodes are hard to predict, the state lacks something that the demonstrator saw,
         # such as the object's place. A slow departure is then no sign of sloppiness, while shaking still is.
         explained = np.interp(careful[0], np.log([WELL_PREDICTED, POORLY_PREDICTED]), [1.0, 0.15])

@@ -35,17 +35,3 @@ def label_correction(
     lengths = agreement.steps.lengths
     least = np.quantile(shortfall + correction, 0.1, weights=lengths, method="inverted_cdf")
     return correction - max(least - np.quantile(shortfall, 0.1, weights=lengths, method="inverted_cdf"), 0.0)
-
-
-def are_rivals(agreement: Agreement) -> bool:
-    """Whether there are several behaviours that set out from the same states. Those that start in different
-    places answer different situations, and a policy needs all of them."""
-    behaviour, steps = agreement.grouping.behaviour, agreement.steps
-    count = behaviour.max() + 1
-    if count == 1:
-        return False
-    starts = steps.states[steps.starts].astype(np.float64)
-    centres = np.array([starts[behaviour == b].mean(axis=0) for b in range(count)])
-    within = np.square(starts - centres[behaviour]).sum() / max(len(starts) - count, 1)
-    total = starts.var(axis=0, ddof=1).sum()
-    return bool(total - within < 0.25 * total + 0.02 * starts.shape[1])

@@ -11,7 +11,7 @@ from demoweigh.quality.scoring import shortfall
 from demoweigh.quality.scoring.evidence import Evidence
 
 # What is left of a step's weight in a flagged range. A warning about a whole episode is the least certain.
-IN_RANGE = {"note": 1.0, "warning": 0.1, "fault": shortfall.LEAST_WEIGHT}
+IN_RANGE = {"note": 1.0, "warning": 0.1, "fault": 0.02}
 WHOLE_EPISODE_WARNING = 0.5
 WORTHLESS = {"idle_start", "duplicate"}
 # These concern the recording around the states and actions, which stay right.
@@ -43,5 +43,5 @@ def _left_by(finding: Finding, whole: bool) -> float:
 def step_weights(dataset: Dataset, evidence: Evidence, surviving: np.ndarray) -> np.ndarray:
     """[N], not yet scaled. Where nothing at all would be left, nothing is preferred."""
     whole = np.where(evidence.labels == 0, 0.0, shortfall.weight(evidence.shortfall))
-    weights = surviving * whole[dataset.episode_of_step]
+    weights = surviving * np.maximum(whole[dataset.episode_of_step], evidence.frontier)
     return next(w for w in (weights, features_of(dataset).valid * 1.0, np.ones(dataset.steps)) if w.any())
