@@ -83,6 +83,11 @@ def test_absurd_hdf5_sizes_are_refused_unread(rows, cause, tmp_path):
         load(tmp_path / "big.h5")
 
 
+def test_a_file_that_the_caller_holds_open_can_be_read(sample):
+    with h5py.File(sample("robomimic")):
+        assert len(load(sample("robomimic"))) == 12
+
+
 def test_unflagged_time_outs_show_in_the_next_observations(tmp_path):
     columns = {"observations": flat(states), "next_observations": flat(lambda e: states(e, 1)[1:])}
     path = built.flat_hdf5(tmp_path, **columns, actions=flat(actions), terminals=np.zeros(sum(LENGTHS), bool))

@@ -42,11 +42,12 @@ def load(*paths: Data | Sequence[Data], **options: Any) -> Dataset:
     if len(given) == 1 and isinstance(given[0], Dataset):
         return _already_read(given[0], chosen)
     datasets = [dataset for item in given for dataset in _read(item, chosen)]
-    _refuse_repeats([d for d in datasets if not any(d is item for item in given)])
+    in_memory = {item for item in given if isinstance(item, Dataset)}
+    _refuse_repeats([dataset for dataset in datasets if dataset not in in_memory])
     dataset = datasets[0] if len(datasets) == 1 else pool(datasets)
-    if len(given) == 1 and not hub.is_address(given[0]):
-        dataset = replace(dataset, name=short_name(Path(str(given[0]))))
-    return _refined(replace(dataset, read_options={}), chosen)
+    local = len(given) == 1 and not hub.is_address(given[0])
+    name = short_name(Path(str(given[0]))) if local else dataset.name
+    return _refined(replace(dataset, name=name, read_options={}), chosen)
 
 
 def _already_read(dataset: Dataset, options: ReadOptions) -> Dataset:

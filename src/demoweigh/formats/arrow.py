@@ -62,14 +62,15 @@ def table_columns(path: Path, table: pa.Table) -> dict[str, Any]:
 
 def read_parquet(path: Path, keys: Sequence[str] | None = None) -> dict[str, Any]:
     """The named columns of a file, or all of them. Encoded images are not read."""
-    with reading(path), pq.ParquetFile(path, pre_buffer=False) as file:
+    with reading(path), pa.OSFile(str(path)) as source:
+        file = pq.ParquetFile(source, pre_buffer=False)
         rows, schema = file.metadata.num_rows, file.schema_arrow
         refuse_oversize(path, "the table", (rows,))
         names = schema.names
         if keys is not None:
             roots = {*keys, *(key.split("/")[0] for key in keys)}
             names = [name for name in names if name in roots]
-        images = {name: Unread(rows) for name in names if is_encoded(schema.field(name).type)}
+        images = {f.name: Unread(rows) for f in map(schema.field, names) if is_encoded(f.type)}
         table = file.read([name for name in names if name not in images], use_threads=rows > 50_000)
         return table_columns(path, table) | images
 

@@ -124,7 +124,7 @@ class _Body:
         try:
             return pyarrow.csv.read_csv(
                 sheet.path,
-                pyarrow.csv.ReadOptions(skip_rows=sheet.header_line, column_names=names, block_size=1 << 24),
+                pyarrow.csv.ReadOptions(skip_rows=sheet.header_line, column_names=names, block_size=1 << 22),
                 pyarrow.csv.ParseOptions(
                     delimiter=sheet.delimiter,
                     newlines_in_values=True,

@@ -19,15 +19,15 @@ _LARGEST_IMAGE = 1 << 28  # bytes
 
 @contextmanager
 def opened(path: Path) -> Iterator[h5py.File]:
-    with reading(path), h5py.File(path, "r", locking="best-effort") as file:
+    with reading(path), h5py.File(path, "r") as file:
         yield file
 
 
 def numbered(group: h5py.Group) -> Iterator[tuple[str, h5py.Group]]:
     """A group's subgroups, with demo_2 before demo_10."""
     for name in sorted(group, key=natural):
-        if isinstance(member := group[name], h5py.Group):
-            yield name, member
+        if isinstance(member := h5py.h5o.open(group.id, name.encode()), h5py.h5g.GroupID):
+            yield name, h5py.Group(member)
 
 
 class _Stored:

@@ -86,9 +86,7 @@ def _read_tables(
         if wanted is None:
             wrong += review.wrong_features(files, columns)
             wanted = [*assembly.choose(columns).needed(to_cut=True), "episode_index", "task_index"]
-        table = assembly.fetch(
-            columns, str(path.relative_to(files.root)), flat=True, also=("episode_index", "task_index")
-        )
+        table = assembly.fetch(columns, path.name, flat=True, also=("episode_index", "task_index"))
         stored = table.get("episode_index")
         steps = len(table[assembly.keys.action[0]])
         table["episode_index"] = _episode_numbers(files, path, stored, steps)

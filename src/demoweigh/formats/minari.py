@@ -69,9 +69,10 @@ def _read_groups(path: Path, assembly: Assembly, ours: bool) -> None:
     with opened(path) as file:
         for name, group in track(numbered(file), "Reading episodes", len(file)):
             known: dict[str, Any] = {}
-            if ours:
-                known = dict.fromkeys(group.attrs.get("unrecorded", "").split())
-                known["task"] = as_text(group.attrs.get("task"))
+            if ours and "unrecorded" in group.attrs:
+                known = dict.fromkeys(group.attrs["unrecorded"].split())
+            if ours and "task" in group.attrs:
+                known["task"] = as_text(group.attrs["task"])
             assembly.add(name.removeprefix("episode_"), GroupColumns(group), images_in(path, group), **known)
 
 
@@ -156,7 +157,8 @@ def _write_episode(group: h5py.Group, number: int, episode: Episode, discrete: b
     if episode.success is not None:
         infos["success"] = np.append(False, last & bool(episode.success))
     unrecorded = " ".join(name for name in ("rewards", "final_state") if getattr(episode, name) is None)
-    group.attrs.update(id=number, total_steps=steps, task=episode.task, unrecorded=unrecorded)
+    notes = {"task": episode.task, "unrecorded": unrecorded}
+    group.attrs.update({key: text for key, text in notes.items() if text}, id=number, total_steps=steps)
 
 
 def _describe(dataset: Dataset, name: str) -> dict[str, Any]:
