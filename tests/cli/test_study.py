@@ -1,4 +1,5 @@
 import csv
+import sys
 
 import pytest
 
@@ -45,7 +46,9 @@ updates = 500
 
 
 @pytest.fixture
-def own_study(tmp_path):
+def own_study(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    sys.modules.pop("homing", None)
     (tmp_path / "homing.py").write_text(TASK)
     (tmp_path / "mine.toml").write_text(FILE)
     return tmp_path / "mine.toml"
@@ -71,6 +74,21 @@ def test_a_users_own_task_and_demonstrator(cli, own_study, tmp_path):
     changed = cli("study", own_study, "--out", out, "--workers", 1)
     assert changed.status == 1
     assert "homing:expert gave 2 action values" in changed.out
+
+
+def test_a_demonstrator_with_a_memory_is_told_when_episodes_begin(own_study, tmp_path):
+    memory = """
+class FirstStepOnly:
+    def reset(self, starting):
+        self.due = starting.copy()
+
+    def __call__(self, states):
+        actions, self.due = -states * self.due[:, None], np.zeros_like(self.due)
+        return actions
+"""
+    (tmp_path / "homing.py").write_text(TASK + memory)
+    changes = {"demonstrator": "homing:FirstStepOnly", "system_noise": 0, "seeds": 1}
+    assert study(own_study, tmp_path / "out", workers=0, **changes).demonstrator.overall.mean == 0
 
 
 def test_a_trained_run_as_the_demonstrator(tmp_path):

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -78,23 +79,27 @@ def test_workers_survive_deaths_and_give_the_same_results(job, tmp_path, ray):
     assert sorted(job.calls()) == ["a", *["always killed"] * 2, "b", *["killed once"] * 2, "raises"]
 
 
-def test_a_local_ray_stays_on_loopback_and_gives_the_same_study(tmp_path):
-    small = {
-        "episodes": 5,
-        "system_noise": 0.02,
-        "policy_noise": 0.02,
-        "seeds": 1,
-        "training": {"updates": 250},
-    }
+def test_a_study_on_a_running_ray_equals_one_on_the_pool(tmp_path):
+    small = tmp_path / "small.toml"
+    small.write_text(
+        'task = "PMObstacle-v0"\nepisodes = 5\nsystem_noise = 0.03\nseeds = 2\ntraining.updates = 250'
+    )
     with connected("local", 1) as ray:
         [node] = ray.nodes()
         assert node["NodeManagerAddress"] == "127.0.0.1"
         assert "dashboard" not in ray._private.worker.global_worker.node.all_processes
         assert os.environ["RAY_USAGE_STATS_ENABLED"] == "0"
-        study("pmobstacle", tmp_path / "ray", ray=ray.get_runtime_context().gcs_address, **small)
-    study("pmobstacle", tmp_path / "pool", workers=1, **small)
+        options = "--out", tmp_path / "ray", "--ray", ray.get_runtime_context().gcs_address
+        subprocess.run([sys.executable, "-m", "demoweigh", "study", small, *options], check=True)
+    study(small, tmp_path / "pool", workers=1)
     assert (tmp_path / "ray/study.csv").read_text() == (tmp_path / "pool/study.csv").read_text()
-    assert not (tmp_path / "ray/study.md").read_text().count("failed")
+
+
+def test_an_address_where_no_ray_listens_is_refused(job, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="Could not use Ray at 127"):
+            run_grid(job, cells("a"), tmp_path / "out", ray=f"127.0.0.1:{deaf.getsockname()[1]}")
 
 
 SCRIPT = """

@@ -75,7 +75,7 @@ def _checked_plan(design: Study, source: str | Path) -> Plan:
             check_noise(key, max(getattr(design, key), default=0.0), setup.task.action_space)
     except InputError as error:
         raise InputError(f"In {source}: {error}") from error
-    return Plan(design, setup.demonstrator_hash)
+    return Plan(design, setup.source_hash)
 
 
 def _run_cell(folder: Path, cell: Cell, _seed: int) -> dict[str, Any]:

@@ -43,6 +43,9 @@ class Square(gymnasium.Env):
         success = self.simulator.step(executed)
         return self.observe(), float(success), success, False, {"is_success": success}
 
+    def close(self) -> None:
+        self.simulator.task.close()
+
     def observe(self) -> np.ndarray:
         simulator, data = self.simulator, self.simulator.data
         hand, nut = data.site_xpos[simulator.site], data.xpos[simulator.nut]

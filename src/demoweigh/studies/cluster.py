@@ -1,16 +1,18 @@
 """Jobs on Ray: a cluster that is already running, or one started here on the loopback address."""
 
 import os
+import socket
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from types import ModuleType
 from unittest import mock
+from urllib.parse import urlsplit
 
 from demoweigh.errors import InputError, import_extra
 from demoweigh.studies.workers import RETRIES, WORKER_ENVIRONMENT, Item, Result, WorkerLost
 
-LOOPBACK_NAMES = ("local", "localhost", "127.0.0.1")
+LOOPBACK_NAMES = ("local", "localhost", "127.0.0.1", "::1")
 
 
 def run_on_ray(
@@ -45,15 +47,18 @@ def connected(address: str, cpus: int | None = None) -> Iterator[ModuleType]:
         return
     with ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
-        if address.partition(":")[0] in LOOPBACK_NAMES:
-            stack.enter_context(_loopback_only())
-        stack.callback(ray.shutdown)
         start = {"num_cpus": cpus or None, "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
         try:
+            place = urlsplit(address if "://" in address else f"//{address}")
+            if place.port:  # Ray itself would go on trying for many minutes
+                socket.create_connection((place.hostname, place.port), timeout=10).close()
+            if place.hostname in LOOPBACK_NAMES:
+                stack.enter_context(_loopback_only())
+            stack.callback(ray.shutdown)
             ray.init(address, logging_level="ERROR", **(start if address == "local" else {}))
-        except (ConnectionError, ValueError, RuntimeError) as error:
+        except (OSError, ValueError, RuntimeError) as error:
             raise InputError(
-                f"Could not use Ray at {address}: {error} Give the host:port that `ray start` printed, "
+                f"Could not use Ray at {address} ({error}). Give the host:port that `ray start` printed, "
                 "or local to start Ray on this machine."
             ) from error
         yield ray

@@ -20,11 +20,11 @@ Demonstrator = Callable[[], Actor | None]
 
 
 class Setup(NamedTuple):
-    """`demonstrator_hash` covers the file that the demonstrator comes from."""
+    """`source_hash` covers the user's files that the task and the demonstrator come from."""
 
     task: Task
     demonstrator: Demonstrator
-    demonstrator_hash: str
+    source_hash: str
 
 
 def load_setup(task_id: str, options: Mapping[str, Any], demonstrator: str, folder: Path) -> Setup:
@@ -32,31 +32,41 @@ def load_setup(task_id: str, options: Mapping[str, Any], demonstrator: str, fold
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     task = Task.named(task_id, **options)
+    run, sources = folder / Path(demonstrator).expanduser(), _module_file(task_id)
+    make: Demonstrator
     if demonstrator == "scripted":
         scripted(task)
-        return Setup(task, lambda: None, "")
-    run = folder / Path(demonstrator).expanduser()
-    make, source = (
-        _trained(run, task) if run.exists() or ":" not in demonstrator else _coded(demonstrator, task)
-    )
-    return Setup(task, make, hashlib.sha256(source.read_bytes()).hexdigest()[:16] if source else "")
+        make = lambda: None  # noqa: E731
+    elif ":" in demonstrator and not run.exists():
+        make = _coded(demonstrator, task)
+        sources += _module_file(demonstrator)
+    else:
+        sources.append(run if run.is_file() else run / "policy.safetensors")
+        make = _trained(sources[-1], task)
+    content = b"".join(source.read_bytes() for source in sources)
+    return Setup(task, make, hashlib.sha256(content).hexdigest()[:16] if sources else "")
 
 
-def _trained(run: Path, task: Task) -> tuple[Demonstrator, Path]:
+def _module_file(name: str) -> list[Path]:
+    """The file of the imported module in module:name, if there is one."""
+    file = getattr(sys.modules.get(name.rpartition(":")[0]), "__file__", None)
+    return [Path(file)] if file else []
+
+
+def _trained(path: Path, task: Task) -> Demonstrator:
     from demoweigh.learn.storage import read_policy
 
-    path = run if run.is_file() else run / "policy.safetensors"
     if not path.is_file():
         raise InputError(
-            f'The demonstrator {run} holds no trained policy. Give "scripted", a folder that demoweigh '
-            "train wrote, or module:function."
+            f'The demonstrator {path.parent} holds no trained policy. Give "scripted", a folder that '
+            "demoweigh train wrote, or module:function."
         )
     policy, _ = read_policy(path)
-    task.refuse_other_sizes(str(run), policy.state_dim, policy.action_dim)
-    return lambda: policy, path
+    task.refuse_other_sizes(str(path), policy.state_dim, policy.action_dim)
+    return lambda: policy
 
 
-def _coded(name: str, task: Task) -> tuple[Demonstrator, Path | None]:
+def _coded(name: str, task: Task) -> Demonstrator:
     """A function maps one observation to one action. A class, built without arguments, is an `Actor`."""
     try:
         found = pkgutil.resolve_name(name)
@@ -68,13 +78,12 @@ def _coded(name: str, task: Task) -> tuple[Demonstrator, Path | None]:
         raise InputError(f"The demonstrator {name} must be a function from an observation to an action.")
 
     def act(states: np.ndarray) -> np.ndarray:
-        actions = np.array([np.ravel(found(state)) for state in states])
+        actions = np.array([np.ravel(found(state)) for state in states.copy()])
         if actions.shape[1] != task.action_dim:
             raise InputError(
                 f"{name} gave {actions.shape[1]} action values, and {task.id} takes {task.action_dim}."
             )
         return actions
 
-    source = getattr(sys.modules[name.partition(":")[0]], "__file__", None)
     make: Any = found if inspect.isclass(found) else lambda: act
-    return make, Path(source) if source else None
+    return make

@@ -110,7 +110,7 @@ def _attempt(function: CellFunction, cell: Cell) -> CellResult:
         value = json.loads(json.dumps(function(cell, seed_of(cell)), default=lambda array: array.tolist()))
     except InputError as error:
         problem = str(error)
-    except Exception:
+    except (Exception, SystemExit):
         problem = traceback.format_exc().rstrip()
     return CellResult(cell, value, problem, round(time.process_time() - started, 3))
 

@@ -64,10 +64,10 @@ class Study:
 
 @dataclass(frozen=True)
 class Plan:
-    """The cells of a study. `demonstrator_hash` keeps results of a changed demonstrator from being reused."""
+    """The cells of a study. `source_hash` tells a changed task or demonstrator from the one before."""
 
     study: Study
-    demonstrator_hash: str = ""
+    source_hash: str = ""
 
     def cell(self, recipe: Recipe | None, seed: int) -> Cell:
         """Without a recipe, the cell that evaluates the demonstrator itself."""
@@ -75,7 +75,7 @@ class Plan:
         shared = {
             "task": study.task,
             "task_options": dict(study.task_options),
-            "demonstrator": [study.demonstrator, self.demonstrator_hash],
+            "demonstrator": [study.demonstrator, self.source_hash],
             "test_noise": list(study.test_noise),
             "evaluation_episodes": study.evaluation_episodes,
             "seed": seed,
