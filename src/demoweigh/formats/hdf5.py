@@ -34,7 +34,8 @@ class _Stored:
     """An array on disk. h5py's low-level calls read a short one several times as fast as its Dataset."""
 
     def __init__(self, id: Any) -> None:
-        self.id, self.shape, self.dtype = id, id.shape or (), id.dtype
+        self.id, self.dtype = id, id.dtype
+        self.shape: tuple[int, ...] = id.shape or ()
 
     @property
     def is_image(self) -> bool:
