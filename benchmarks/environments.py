@@ -8,7 +8,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.tables import WORK
+from benchmarks.tables import ROOT, WORK
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,15 @@ class Recipe:
     requirements: str
 
 
+# lazy-loader and pyarrow let a script import demoweigh from this checkout, with PYTHONPATH=SOURCE.
+SOURCE = str(ROOT / "src")
 RECIPES = {
-    "lerobot": Recipe("3.12", "lerobot[dataset,training,diffusion]==0.7.1"),
+    "lerobot": Recipe("3.12", "lerobot[dataset,training,diffusion]==0.7.1 lazy-loader"),
     # The last release that reads v2.1. It puts no upper limit on libraries that have since changed.
     "lerobot-0.3.3": Recipe(
         "3.11", "lerobot==0.3.3 huggingface-hub<1 av<16 pandas<3 numpy<2.4 pyarrow<23 diffusers<0.36"
     ),
-    "robomimic": Recipe("3.11", "robomimic==0.3.0 six torch==2.7.1 numpy<2.4"),
+    "robomimic": Recipe("3.11", "robomimic==0.3.0 six torch==2.7.1 numpy<2.4 lazy-loader pyarrow"),
 }
 
 OFFLINE = {

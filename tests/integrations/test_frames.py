@@ -4,22 +4,28 @@ import pytest
 from demoweigh.errors import InputError
 from demoweigh.integrations.frames import Frames, chunk_weights, frames_of
 
-STEPS = np.array([0.0, 3, 6, 0, 9, 3])
+STEPS = np.array([3.0, 3, 6, 12, 9, 3])
 
 
 @pytest.mark.parametrize(
     ("offsets", "rule", "expected"),
     [
-        ([0], "mean", [0, 3, 6, 0, 9, 3]),
-        (range(3), "mean", [0, 3, 5, 0, 6, 3]),
-        (range(-1, 2), "mean", [0, 3, 3, 0, 4, 6]),
-        (range(100), "mean", [0, 4.2, 4.5, 0, 6, 3]),
-        (range(2), "min", [0, 3, 0, 0, 3, 3]),
-        ([2], "mean", [0, 0, 9, 0, 0, 0]),
+        ([0], "mean", [3, 3, 6, 12, 9, 3]),
+        (range(3), "mean", [4, 7, 9, 8, 6, 3]),
+        (range(-1, 2), "mean", [3, 4, 7, 9, 8, 6]),
+        (range(100), "mean", [6, 6.6, 7.5, 8, 6, 3]),
+        (range(2), "min", [3, 3, 6, 9, 3, 3]),
+        ([2], "mean", [6, 12, 9, 3, 0, 0]),
     ],
 )
 def test_a_frame_weighs_what_the_real_steps_of_its_chunk_do(offsets, rule, expected):
     np.testing.assert_allclose(chunk_weights(STEPS, offsets, rule), expected)
+
+
+def test_no_chunk_that_holds_a_step_of_weight_zero_is_drawn():
+    weights = np.array([0.0, 0, 1, 1, 1, 0, 1])
+    assert chunk_weights(weights, range(2)).tolist() == [0, 0, 1, 1, 0, 0, 1]
+    assert chunk_weights(weights, [1]).tolist() == [0, 0, 1, 1, 0, 0, 0]
 
 
 def test_chunks_stop_at_episode_ends_and_follow_the_trainers_order():

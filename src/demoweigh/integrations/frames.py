@@ -18,14 +18,15 @@ ChunkRule = Literal["mean", "min"]
 def chunk_weights(weights: np.ndarray, offsets: Sequence[int], rule: ChunkRule = "mean") -> np.ndarray:
     """[T] -> [T]: the weight of the frame at step t of one episode, which teaches actions t + `offsets`.
 
-    Padding beyond the episode's ends does not count. A frame whose own step has weight 0 keeps it: the good
-    actions later in its chunk would otherwise bring a trimmed idle start back into training.
+    Padding beyond the episode's ends does not count. Weight 0 means never: a frame gets 0 if its own step or
+    any step of its chunk has it, or good neighbours would bring an idle start or a NaN back into training.
     """
     if rule not in ("mean", "min"):
         raise InputError(f'The chunk rule must be "mean" or "min", not {rule!r}.')
     steps = np.arange(len(weights))[:, None] + np.asarray(offsets)
     chunks = np.ma.masked_array(weights.take(steps, mode="clip"), (steps < 0) | (steps >= len(weights)))
-    return np.where(weights > 0, getattr(chunks, rule)(axis=1).filled(0.0), 0.0)
+    usable = (weights > 0) & (chunks.min(axis=1).filled(0.0) > 0)
+    return np.where(usable, getattr(chunks, rule)(axis=1).filled(0.0), 0.0)
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,12 @@ def frames_of(dataset: Any) -> Frames:
 
 def _lerobot_frames(dataset: Any) -> Frames:
     # The rows themselves say what is where: with a selection of episodes their order differs by release.
-    episode = dataset.hf_dataset.data.column("episode_index").to_numpy()
-    starts = np.flatnonzero(np.diff(episode, prepend=-1))
+    table = dataset.hf_dataset.data
+    episode = table.column("episode_index").to_numpy()
+    begins = np.diff(episode, prepend=-1) != 0
+    if "frame_index" in table.column_names and (np.diff(table.column("frame_index"))[~begins[1:]] < 0).any():
+        raise InputError(f"The rows of {dataset.root} are out of order. Rewrite it with demoweigh curate.")
+    starts = np.flatnonzero(begins)
     sizes = np.diff(starts, append=len(episode))
     seconds = (dataset.delta_timestamps or {}).get("action", [0.0])
     return Frames(

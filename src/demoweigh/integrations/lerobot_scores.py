@@ -22,7 +22,7 @@ def usual_repo_id(folder: Path) -> str:
 
 
 def write_scores(file: Path, weights: Weights, repo_id: str) -> None:
-    """Write the weights of a whole LeRobot set. lerobot reads them only when it opens the set as `repo_id`."""
+    """Write the weights of a whole LeRobot set. lerobot reads them only if it opens the set as `repo_id`."""
     if weights.ids != tuple(map(str, range(len(weights.ids)))):
         raise InputError(
             "lerobot's scores need the weights of one whole LeRobot set, with episodes numbered from 0 "
