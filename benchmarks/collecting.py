@@ -21,8 +21,8 @@ from demoweigh.numerics.intervals import mean_interval
 from demoweigh.quality.advice import advise
 from demoweigh.quality.metrics import measure
 
-TUNING_SEEDS = range(20)
-REPORTED_SEEDS = range(1000, 1100)
+TUNING_SEEDS = range(60)
+REPORTED_SEEDS = range(1000, 1150)
 FIRST_EPISODES = 8
 ROUNDS = 3
 EPISODES_A_ROUND = 2
@@ -44,18 +44,17 @@ def habitual_starts(rng, count):
 
 
 def advised_starts(rng, count, episodes):
-    """One start within the ranges of each suggestion in turn. Where there is none, an even start."""
+    """A start within the ranges of each suggestion that the task allows. When they run out, even starts."""
     dataset = as_dataset(episodes)
-    advice = advise(dataset, measure(dataset))
-    starts = even_starts(rng, count)
-    for slot, suggestion in enumerate([s for s in advice.suggestions if s.kind == "start"][:count]):
-        possible = even_starts(rng, 20_000)
-        for span in suggestion.where:
-            values = possible[:, dataset.state.names.index(span.name)]
-            possible = possible[(span.low <= values) & (values <= span.high)]
-        if len(possible):
-            starts[slot] = possible[0]
-    return starts
+    spare, starts = even_starts(rng, count), []
+    for suggestion in advise(dataset, measure(dataset)).suggestions:
+        if suggestion.kind == "start":
+            possible = even_starts(rng, 20_000)
+            for span in suggestion.where:
+                values = possible[:, dataset.state.names.index(span.name)]
+                possible = possible[(span.low <= values) & (values <= span.high)]
+            starts += list(possible[:1])
+    return np.array([*starts, *spare][:count])
 
 
 def demonstrate(rng, starts):

@@ -42,7 +42,7 @@ def cores() -> int:
 
 def spans(count: int, least: int) -> list[tuple[int, int]]:
     """Cut range(count) into enough spans to keep every core busy, each at least `least` long."""
-    size = max(least, -(-count // (16 * cores())))
+    size = max(least, -(-count // (8 * cores())))
     return [(start, min(start + size, count)) for start in range(0, count, size)]
 
 

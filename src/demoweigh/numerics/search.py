@@ -4,6 +4,7 @@ Sixteen queries walk the tree together. Float32 settles every pair that is clear
 the radius; the few within its rounding error are measured again in float64 on the original points.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ def residuals_within(
     rows: np.ndarray | None = None,
     groups: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each of `rows` (default all): its neighbour count, and its value less their mean value.
+    """For each of the distinct `rows` (default all): its neighbour count, and its value less their mean.
 
     `values` is finite, C-contiguous float64 [N, width]. With `groups` [N], only points of other groups
     are neighbours, and a row that has none gets NaN.
@@ -142,19 +143,32 @@ def _answer(
         used = LANES if first + LANES < len(places) else len(places) - first
         for lane in range(LANES):
             batch.places[lane] = places[first + lane % used]
-        _load_batch(tree, search, batch)
+            batch.counts[lane] = 0
+        for offset in range(0, batch.sums.size, LANES):
+            lanes.store(batch.sums, offset, lanes.zeros(batch.sums))
+        _gather_queries(tree, batch)
+        _set_limits(search, batch)
         _walk(tree, search, batch, (1 << used) - 1)
         for lane in range(used):
             slot, row = slots[first + lane], tree.order[batch.places[lane]]
             counts[slot] = batch.counts[lane]
-            for column in range(residuals.shape[1]):
-                residuals[slot, column] = search.values[row, column] - batch.sums[lane, column] / counts[slot]
+            _subtract_mean(search.values[row], batch.sums[lane], counts[slot], residuals[slot])
 
 
 @inlined
-def _load_batch(tree: Tree, search: Search, batch: Batch) -> None:
-    dims = len(batch.points)
-    norms = lanes.zeros(batch.points)
+def _subtract_mean(values: np.ndarray, sums: np.ndarray, count: int, out: np.ndarray) -> None:
+    for column in range(len(out)):
+        out[column] = values[column] - sums[column] / count
+
+
+@inlined
+def _gather_queries(tree: Tree, batch: Batch) -> None:
+    dims, leaf = len(batch.points), batch.places[0] // LANES
+    if batch.places[0] == leaf * LANES and batch.places[LANES - 1] == leaf * LANES + LANES - 1:
+        for axis in range(dims):
+            lanes.store(batch.points, axis * LANES, lanes.load(tree.leaves, (leaf * dims + axis) * LANES))
+            batch.box[axis, 0], batch.box[axis, 1] = tree.boxes[leaf, 0, axis], tree.boxes[leaf, 1, axis]
+        return
     for axis in range(dims):
         low, high = np.float32(np.inf), np.float32(-np.inf)
         for lane in range(LANES):
@@ -162,6 +176,12 @@ def _load_batch(tree: Tree, search: Search, batch: Batch) -> None:
             batch.points[axis, lane] = value
             low, high = value if value < low else low, value if value > high else high
         batch.box[axis, 0], batch.box[axis, 1] = low, high
+
+
+@inlined
+def _set_limits(search: Search, batch: Batch) -> None:
+    dims, norms = len(batch.points), lanes.zeros(batch.points)
+    for axis in range(dims):
         norms = _plus_square(norms, lanes.load(batch.points, axis * LANES))
     lanes.store(batch.squares, 0, norms)
     batch.limits[2, 0] = 0.0
@@ -169,16 +189,13 @@ def _load_batch(tree: Tree, search: Search, batch: Batch) -> None:
     outer = search.radius if search.radius < 1e3 * LARGEST_COORDINATE else 1e3 * LARGEST_COORDINATE
     for lane in range(LANES):
         # Twice the worst case of rounding both points and summing the squares; 1e-18 is for underflow.
-        norm = np.float64(batch.squares[0, lane]) ** 0.5
+        norm = math.sqrt(batch.squares[0, lane])
         sure = inner - ROUNDING * (2.0 * norm + (dims + 8) * inner) - 1e-18
         maybe = outer + ROUNDING * (2.0 * norm + (dims + 8) * outer) + 1e-18
         batch.limits[0, lane] = sure * sure if sure > 0 and norm < SURE_DISTANCE else -1.0
         batch.limits[1, lane] = maybe * maybe
         if batch.limits[1, lane] > batch.limits[2, 0]:
             batch.limits[2, 0] = batch.limits[1, lane]
-        batch.counts[lane] = 0
-    for offset in range(0, batch.sums.size, LANES):
-        lanes.store(batch.sums, offset, lanes.zeros(batch.sums))
 
 
 @inlined

@@ -5,6 +5,7 @@ distance, rounded to float32, and put in k-d order. Sixteen in a row make a leaf
 node, and so on up.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from demoweigh.numerics.lanes import LANES, whole_vectors
 
 # Coordinates are clipped here, so that float32 can square them. Clipping never lengthens a distance.
 LARGEST_COORDINATE = 1e15
-BOX_AXES = 12
+BOX_AXES = 16
 AXIS_SAMPLE = 1024
 MOST_AXES_TO_ROTATE = 256
 SPLIT_SAMPLE = 32
@@ -49,7 +50,7 @@ def build_tree(points: np.ndarray) -> Tree:
 
 def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An empty array that starts on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)

@@ -36,7 +36,7 @@ def advise(dataset: Dataset, metrics: Metrics, exclude: Iterable[str] = ()) -> A
             thin_starts(survey),
             thin_grasps(survey),
             disagreement(survey, metrics.steps),
-            thin_phase(survey, metrics.steps) if radius >= metrics.epsilon else (),
+            thin_phase(survey),
         )
     ]
     in_turn = [suggestion for suggestion in chain(*zip_longest(*lists)) if suggestion][:MOST_SUGGESTIONS]

@@ -7,7 +7,6 @@ import numpy as np
 from demoweigh.quality.advice.records import CoveragePoint
 from demoweigh.quality.advice.survey import Survey
 
-PROBES = 400
 POINTS = 16
 WORTHWHILE_GAIN = 0.02
 
@@ -18,24 +17,12 @@ def coverage_curve(surveys: Sequence[Survey]) -> tuple[CoveragePoint, ...]:
     That is exact over every order of the episodes, so the curve is smooth and needs no shuffling.
     """
     others = sum(len(survey.episodes) for survey in surveys) - 1
-    steps = sum(len(survey.shuffled) for survey in surveys)
-    visitors = np.concatenate(
-        [
-            _visitors(survey, survey.shuffled[: -(-PROBES * len(survey.shuffled) // steps)])
-            for survey in surveys
-        ]
-    )
-    counts, probes = np.unique(visitors, return_counts=True)
+    counts, kinds = np.unique(np.concatenate([survey.visitors for survey in surveys]), return_inverse=True)
+    steps = np.concatenate([np.full(len(s.probes), len(s.shuffled) / len(s.probes)) for s in surveys])
     missed = np.cumprod((1 - counts[:, None] / (others - np.arange(others))).clip(0), axis=1)
-    covered = 1 - np.average(missed, axis=0, weights=probes)
+    covered = 1 - np.average(missed, axis=0, weights=np.bincount(kinds, steps))
     sizes = np.unique(np.append(np.linspace(0, others, POINTS + 1).round().clip(1), others // 2).astype(int))
     return tuple(CoveragePoint(int(size), float(covered[size - 1])) for size in sizes)
-
-
-def _visitors(survey: Survey, rows: np.ndarray) -> np.ndarray:
-    """How many other episodes come within the radius of each row."""
-    near = survey.nearest(survey.features.states[rows]) <= survey.radius
-    return (near & (survey.episodes != survey.dataset.episode_of_step[rows, None])).sum(axis=1)
 
 
 def outlook(curve: Sequence[CoveragePoint]) -> str:

@@ -9,7 +9,6 @@ from demoweigh.quality.advice.survey import Survey, squared_distances
 from demoweigh.quality.metrics import StepMetrics
 
 PHASES = 10
-SAMPLE = 20_000
 THIN_SHARE = 0.4
 PLACES = 1000
 PLACE_SIZE = 20
@@ -18,13 +17,13 @@ DISPUTED_RATIO = 2.5
 FEWEST_DISPUTANTS = 4
 
 
-def thin_phase(survey: Survey, steps: StepMetrics) -> Iterator[Suggestion]:
+def thin_phase(survey: Survey) -> Iterator[Suggestion]:
     """The stretch of the task in which steps most often have no neighbour in another episode."""
-    rows = survey.shuffled[~np.isnan(steps.other_neighbours[survey.shuffled])][:SAMPLE]
-    alone, phase = steps.other_neighbours[rows] == 0, (survey.progress(rows) * PHASES).astype(int)
+    rows, alone = survey.probes, survey.visitors == 0
+    phase = (survey.progress(rows) * PHASES).astype(int)
     counts = np.bincount(phase, minlength=PHASES)
     shares = np.bincount(phase, alone, PHASES) / counts.clip(PLACE_SIZE)
-    thin = shares >= max(THIN_SHARE, 2 * np.median(shares))
+    thin = shares >= max(THIN_SHARE, 2 * np.median(shares[counts > 0]))
     if not thin.any():
         return
     stretches = np.cumsum(~thin)

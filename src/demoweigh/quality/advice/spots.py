@@ -15,35 +15,44 @@ FEWEST_POINTS = 5
 MOST_POINTS = 2000
 CANDIDATES = 1000
 LONELIER_THAN_USUAL = 4.0
-OVERSHOOT = 2.0
-MOST_GAPS = 2
+OVERSHOOT = 4.0
+MOST_GAPS = 3
 
 
 def thin_starts(survey: Survey) -> Iterator[Suggestion]:
-    rows = np.array([rows[0] for rows in survey.rows_by_episode])
-    return _thin_spots(survey, "start", rows, survey.nameable_columns)
+    """Where episodes finish is no gap: there is nothing left to do from there."""
+    firsts, lasts = np.array([rows[[0, -1]] for rows in survey.rows_by_episode]).T
+    return _thin_spots(survey, "start", firsts, lasts, survey.nameable_columns)
 
 
 def thin_grasps(survey: Survey) -> Iterator[Suggestion]:
     names, rows = survey.dataset.state.names, grasp_rows(survey)
     if len(rows) >= max(FEWEST_POINTS, len(survey.episodes) / 2):
         on_the_arm = [column for column in survey.nameable_columns if not GRIPPER.search(names[column])]
-        yield from _thin_spots(survey, "grasp", rows, on_the_arm)
+        yield from _thin_spots(survey, "grasp", rows, rows, on_the_arm)
 
 
-def _thin_spots(survey: Survey, kind: Kind, rows: np.ndarray, columns: list[int]) -> Iterator[Suggestion]:
-    """`rows` holds one step of each episode. Columns are scaled by their spread over the whole set."""
+def _thin_spots(
+    survey: Survey, kind: Kind, rows: np.ndarray, settled: np.ndarray, columns: list[int]
+) -> Iterator[Suggestion]:
+    """`rows` holds one step of each episode, and `settled` one near which no more are needed.
+
+    Columns are scaled by their spread over the whole set.
+    """
     if not columns:
         return
-    raw = np.column_stack([survey.raw(np.concatenate([rows, survey.sample]), column) for column in columns])
+    raw = np.column_stack(
+        [survey.raw(np.concatenate([rows, settled, survey.sample]), column) for column in columns]
+    )
     whole_set = survey.features.shuffled[:SAMPLE]
     centre, unit = raw.mean(axis=0), np.array([survey.raw(whole_set, column).std() for column in columns])
     scaled = (raw - centre) / np.where(unit > 0, unit, 1.0)
     if not (chosen := _spanning_columns(scaled[: len(rows)])):
         return
     points, visited = scaled[: len(rows), chosen], np.quantile(scaled[:, chosen], [0, 1], axis=0)
-    some = np.random.default_rng(0).permutation(points)[:MOST_POINTS]
-    for box in (*_lone_group(some, survey.radius), *_gaps(some, visited, survey.radius)):
+    some = np.random.default_rng(0).permutation(len(rows))[:MOST_POINTS]
+    gaps = _gaps(points[some], scaled[len(rows) + some][:, chosen], visited, survey.radius)
+    for box in (*_lone_group(points[some], survey.radius), *gaps):
         inside = int(((box[0] <= points) & (points <= box[1])).all(axis=1).sum())
         lows, highs = (box.clip(*visited) * unit[chosen] + centre[chosen]).tolist()
         where = tuple(map(Range, (survey.dataset.state.names[columns[c]] for c in chosen), lows, highs))
@@ -79,7 +88,9 @@ def _lone_group(points: np.ndarray, radius: float) -> Iterator[np.ndarray]:
         yield np.stack([group.min(axis=0) - reach.max() / 10, group.max(axis=0) + reach.max() / 10])
 
 
-def _gaps(points: np.ndarray, visited: np.ndarray, radius: float) -> Iterator[np.ndarray]:
+def _gaps(
+    points: np.ndarray, settled: np.ndarray, visited: np.ndarray, radius: float
+) -> Iterator[np.ndarray]:
     """Corners around the places farthest from every point, each counted as filled before the next.
 
     Candidates lie on lines through two points. They run a little past the ends while the points are few,
@@ -89,7 +100,7 @@ def _gaps(points: np.ndarray, visited: np.ndarray, radius: float) -> Iterator[np
     first, second = points[rng.integers(len(points), size=(2, CANDIDATES))]
     along = rng.uniform(-overshoot, 1 + overshoot, (CANDIDATES, 1))
     candidates = (first + along * (second - first)).clip(*visited)
-    gaps = _distances(candidates, points).min(axis=1)
+    gaps = _distances(candidates, np.vstack([points, settled])).min(axis=1)
     for _ in range(MOST_GAPS):
         widest = candidates[gaps.argmax()]
         if gaps.max() <= radius:

@@ -1,4 +1,4 @@
-"""The episodes of one task, and how near each of them comes to a state."""
+"""The episodes of one task, and how many of them come near a sample of their steps."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from demoweigh.quality.features import Features
 
 REFERENCE_STEPS = 200_000
 SAMPLE = 5000
+PROBES = 600
 PIECE = 2048
 NAMED_COLUMNS = 3
 
@@ -50,19 +51,25 @@ class Survey:
         """The state columns that vary, less quaternions, whose parts would tell a person nothing."""
         return sorted(set(self.features.state_sources.tolist()) - set(self.dataset.state.quaternions))
 
-    def nearest(self, points: np.ndarray) -> np.ndarray:
-        """[P, episodes]: from each standardised point to the closest step of each episode."""
+    @property
+    def probes(self) -> np.ndarray:
+        return self.shuffled[:PROBES]
+
+    @cached_property
+    def visitors(self) -> np.ndarray:
+        """How many other episodes come within the radius of each probe."""
+        points = self.features.states[self.probes]
         stride = -(-len(self.shuffled) // REFERENCE_STEPS)
         thinned = [rows[::stride] for rows in self.rows_by_episode]
         rows, owners = np.concatenate(thinned), np.repeat(np.arange(len(thinned)), list(map(len, thinned)))
-        closest = np.full((len(points), len(thinned)), np.inf, np.float32)
+        visited = np.zeros((len(points), len(thinned)), bool)
         for start in range(0, len(rows), PIECE):
             present, firsts = np.unique(owners[start : start + PIECE], return_index=True)
             squares = squared_distances(points, self.features.states[rows[start : start + PIECE]])
-            closest[:, present] = np.minimum(
-                closest[:, present], np.minimum.reduceat(squares, firsts, axis=1)
+            visited[:, present] |= np.logical_or.reduceat(
+                squares <= min(self.radius, 1e15) ** 2, firsts, axis=1
             )
-        return np.sqrt(closest.clip(0))
+        return (visited & (self.episodes != self.dataset.episode_of_step[self.probes, None])).sum(axis=1)
 
     def ids(self, rows: np.ndarray) -> tuple[str, ...]:
         """The first three distinct episodes that the rows belong to."""
