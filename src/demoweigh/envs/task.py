@@ -121,8 +121,6 @@ def _registered(id: str) -> EnvSpec:
     module, _, name = id.rpartition(":")
     if module:
         _import_users(module)
-    if name not in gym.registry and f"demoweigh/{name}" in gym.registry:
-        name = f"demoweigh/{name}"
     if name not in gym.registry:
         close = difflib.get_close_matches(name, gym.registry, n=4)
         raise InputError(

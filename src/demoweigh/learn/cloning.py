@@ -59,11 +59,13 @@ class Cloning:
     ) -> None:
         self.config, self._seed = config or CloningConfig(), seed
         states, actions = learnable_steps(dataset, task)
-        weights = checked_weights(dataset, weights)
+        self.weights = weights = checked_weights(dataset, weights)
         self.held_out = held_out_episodes(dataset, weights, self.config.validation, stream(seed, "split"))
         validating = self.held_out[dataset.episode_of_step]
-        self._weights = np.where(validating, 0.0, weights)
-        policy = _first_policy(dataset, states, actions, self._weights, self.config.architecture, seed, task)
+        self._trained_on = np.where(validating, 0.0, weights)
+        policy = _first_policy(
+            dataset, states, actions, self._trained_on, self.config.architecture, seed, task
+        )
         self.state = CloningState(policy, ADAM.init(policy.learned), np.array(0))
         scaled = [policy.inputs(states), policy.action_scale.apply(actions)]
         self._rows = np.concatenate(scaled, axis=1, dtype=np.float32)
@@ -83,7 +85,7 @@ class Cloning:
         """Make one chunk of updates, and return the losses."""
         config, done = self.config, self.steps
         count = min(CHUNK, config.steps - done)
-        drawn = draw(self._weights, CHUNK * config.batch_size, stream(self._seed, "batches", done))
+        drawn = draw(self._trained_on, CHUNK * config.batch_size, stream(self._seed, "batches", done))
         batches = self._rows.take(drawn.reshape(CHUNK, -1), axis=0)
         progress = (done + np.arange(CHUNK)) / config.steps * config.cosine_decay
         rates = (config.learning_rate * 0.5 * (1 + np.cos(np.pi * progress))).astype(np.float32)

@@ -1,0 +1,51 @@
+"""A video of one episode."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from fractions import Fraction
+from itertools import chain, islice
+from pathlib import Path
+
+import av
+import gymnasium as gym
+import numpy as np
+
+from demoweigh.atomic import staged_file
+from demoweigh.envs.rollouts import LONGEST_EPISODE, Actor
+from demoweigh.envs.seeds import stream
+from demoweigh.envs.simulator import Simulator
+from demoweigh.envs.task import Task
+from demoweigh.errors import InputError
+
+
+def record_video(task: Task, actor: Actor, path: Path, seed: int = 0) -> None:
+    if path.suffix.lower() != ".mp4":
+        raise InputError(f"A video is written as MP4, so its name must end in .mp4, unlike {path}.")
+    with (
+        closing(Simulator(task, 1, stream(seed, "video"), drawn=True)) as simulator,
+        staged_file(path) as draft,
+    ):
+        frames = _frames(simulator, actor)
+        first = next(frames)
+        with av.open(str(draft), "w") as container:
+            video = container.add_stream("h264", Fraction(simulator.fps).limit_denominator(1000))
+            video.height, video.width = (size + size % 2 for size in first.shape[:2])
+            for frame in islice(chain([first], frames), LONGEST_EPISODE):
+                container.mux(video.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+            container.mux(video.encode())
+
+
+def _frames(simulator: Simulator, actor: Actor) -> Iterator[np.ndarray]:
+    yield _frame(simulator)
+    while True:
+        step = simulator.step(np.reshape(actor(simulator.states), (1, -1)))
+        yield _frame(simulator)
+        if step.terminated[0] or step.truncated[0]:
+            return
+
+
+def _frame(simulator: Simulator) -> np.ndarray:
+    try:
+        return np.ascontiguousarray(simulator.picture(), dtype=np.uint8)
+    except (gym.error.Error, NotImplementedError, RuntimeError, TypeError) as error:
+        raise InputError(f"{simulator.task.id} could not be drawn: {error}. Leave out --video.") from error
