@@ -8,11 +8,11 @@ import numpy as np
 from demoweigh.quality.checks import norm
 from demoweigh.quality.checks.signals import Signals
 from demoweigh.quality.checks.timeline import ranges
+from demoweigh.quality.checks.witnesses import Suspect, Witnesses
 
 PIECES = 12
 WORTH_A_LOOK = 0.5
 PROBES = 6
-NEIGHBOURS = 5
 MOST_PROBED = 1500
 
 
@@ -27,6 +27,10 @@ class Burst:
     departure: float
     ratio: float
 
+    @property
+    def place(self) -> tuple[int, int, int]:
+        return self.episode, self.start, self.stop
+
 
 def find_bursts(
     signals: Signals,
@@ -34,54 +38,66 @@ def find_bursts(
     width: int,
     margin: float | np.ndarray,
     pooled_margin: float,
+    suspects: Sequence[Suspect | None],
 ) -> tuple[list[Burst], np.ndarray]:
     """The bursts in signed [N] `traces`, singly or all together, and each episode's departure.
 
     A trace's level is the moving mean of log(1 + |trace|) over `width` steps, which one spike or switch
-    cannot raise much. Each episode's peak level is compared with the norm of such peaks.
+    cannot raise much. Each episode's peak level is compared with the norm of such peaks. `suspects` gives
+    the action behind each trace, where other episodes could vouch for it.
     """
     time = signals.time
-    levels = [time.smooth(np.log(1 + np.abs(trace)), width).astype(np.float32) for trace in traces]
-    levels.append(sum(levels[1:], start=levels[0]) / len(levels))
     margins = np.append(np.broadcast_to(margin, len(traces)), pooled_margin)[:, None]
-    peaks = np.array([time.peak(level) for level in levels])
-    centre, reach = _norm_of_peaks(signals, levels, peaks, margins)
+    few = len(signals.dataset) < norm.FEWEST_EPISODES
+    cuts = np.unique(np.append(time.starts, time.spaced(PIECES // len(time.starts)))) if few else time.starts
+    summaries = [
+        (np.maximum.reduceat(level, cuts), np.median(level[signals.sample[:2000]], keepdims=True))
+        for level in _levels(signals, traces, width)
+    ]
+    pieces, usual = map(np.array, zip(*summaries, strict=True))
+    peaks = np.maximum.reduceat(pieces, np.searchsorted(cuts, time.starts), axis=1)
+    centre, reach = (
+        _norm_of_pieces(pieces, margins, peaks.shape) if few else norm.norm(signals, peaks, margins)
+    )
     departures = (peaks - centre) / reach
     overall = norm.strongest(signals, departures)
-    if len(overall) < norm.FEWEST_EPISODES:
-        overall = norm.at_most_warning(overall)
-    usual = np.array([np.median(level[signals.sample[:2000]]) for level in levels])[:, None]
+    overall = norm.at_most_warning(overall) if few else overall
     bursts = []
     for episode in np.flatnonzero(overall >= WORTH_A_LOOK):
         rows = time.of(episode)
-        own = np.array([level[rows] for level in levels])
         sizes = np.log(1 + np.abs([trace[rows] for trace in traces]))
         sizes = np.vstack([sizes, sizes.mean(axis=0)])
+        own = time.smooth(sizes, width, episode)
         excess = own - centre[:, [episode]]
         scaled = excess / reach[:, [episode]] * (overall[episode] / departures[:, episode].max())
         for wide, tight in _extents(own - usual, sizes - usual, scaled, width):
             worst = scaled[:, wide].max(axis=1)
             ratio = float(np.exp(excess[worst.argmax(), wide].max()))
             bursts.append(Burst(int(episode), *tight, norm.leading(worst[:-1]), float(worst.max()), ratio))
-    if width > 1:
-        bursts = _unrepeated(signals, traces, bursts)
+    innocent = _innocent(signals, bursts, traces, width > 1, suspects)
+    bursts = [burst for burst in bursts if burst not in innocent]
     overall[overall >= WORTH_A_LOOK] = 0
     np.maximum.at(overall, [burst.episode for burst in bursts], [burst.departure for burst in bursts])
     return [burst for burst in bursts if burst.departure >= 1], overall
 
 
-def _norm_of_peaks(
-    signals: Signals, levels: Sequence[np.ndarray], peaks: np.ndarray, margins: np.ndarray
+def _levels(signals: Signals, traces: Sequence[np.ndarray], width: int) -> Iterator[np.ndarray]:
+    """Each trace's level in turn, and then their mean."""
+    total = np.zeros(len(traces[0]), dtype=np.float32)
+    for trace in traces:
+        level = signals.time.smooth(np.log(1 + np.abs(trace)), width)
+        total += level
+        yield level
+    yield total / len(traces)
+
+
+def _norm_of_pieces(
+    pieces: np.ndarray, margins: np.ndarray, shape: tuple[int, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """With too few episodes for a norm, the worse of a dozen pieces of the recording stand in for them."""
-    time = signals.time
-    if len(signals.dataset) >= norm.FEWEST_EPISODES:
-        return norm.norm(signals, peaks, margins)
-    cuts = np.unique(np.append(time.starts, time.spaced(PIECES // len(time.starts))))
-    pieces = np.array([np.maximum.reduceat(level, cuts) for level in levels])
     centre = np.quantile(pieces, 0.8, axis=1, keepdims=True)
     reach = 2 * np.hypot(2 * norm.centre_and_spread(pieces)[1], margins)
-    return np.broadcast_to(centre, peaks.shape), np.broadcast_to(reach, peaks.shape)
+    return np.broadcast_to(centre, shape), np.broadcast_to(reach, shape)
 
 
 def _extents(
@@ -101,25 +117,26 @@ def _extents(
             yield slice(start, stop), (int(steps[0]), int(steps[-1]) + 1) if len(steps) else (start, stop)
 
 
-def _unrepeated(signals: Signals, traces: Sequence[np.ndarray], bursts: list[Burst]) -> list[Burst]:
-    """Without the bursts that other episodes repeat, sign for sign, when they pass through the same states.
-
-    Those belong to the physics or to a way of doing the task, such as a gait that chatters.
-    """
-    time, sample, states = signals.time, signals.sample, signals.states.values
-    if not bursts or len(sample) <= NEIGHBOURS:
-        return bursts
-    points, owners = states[:, sample], time.episode[sample]
-    squares = np.square(points).sum(axis=0) / 2
-    bursts = sorted(bursts, key=lambda burst: -burst.departure)
-    repeated = set()
-    for burst in bursts[:MOST_PROBED]:
-        trace = traces[burst.channels[0]]
-        rows = time.starts[burst.episode] + np.arange(burst.start, burst.stop)
+def _innocent(
+    signals: Signals,
+    bursts: list[Burst],
+    traces: Sequence[np.ndarray],
+    signed: bool,
+    suspects: Sequence[Suspect | None],
+) -> set[Burst]:
+    """The bursts that other episodes account for, such as a gait that chatters or the answer to a push."""
+    if not bursts or len(signals.dataset) < norm.FEWEST_EPISODES:
+        return set()
+    others, innocent = Witnesses(signals), set()
+    for burst in sorted(bursts, key=lambda burst: -burst.departure)[:MOST_PROBED]:
+        trace, suspect = traces[burst.channels[0]], suspects[burst.channels[0]]
+        if not signed and not suspect:
+            continue
+        rows = signals.time.starts[burst.episode] + np.arange(burst.start, burst.stop)
         rows = rows[np.argsort(-np.abs(trace[rows]), kind="stable")[:PROBES]]
-        distance = np.where(owners == burst.episode, np.inf, squares) - states[:, rows].T @ points
-        nearest = np.argpartition(distance, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
-        echo = np.median(trace[sample[nearest]] * (owners[nearest] != burst.episode), axis=1)
-        if np.mean(echo * trace[rows] > 0.25 * np.square(trace[rows])) >= 0.5:
-            repeated.add(burst)
-    return sorted((b for b in bursts if b not in repeated), key=lambda burst: (burst.episode, burst.start))
+        witnesses = others.of(burst.episode, rows)
+        if (signed and others.repeat(trace, rows, witnesses)) or (
+            suspect and others.vouch_for(suspect, rows, witnesses)
+        ):
+            innocent.add(burst)
+    return innocent

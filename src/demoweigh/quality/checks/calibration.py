@@ -47,13 +47,13 @@ def calibration_offset(signals: Signals) -> Outcome:
 
 
 def _displacement(signals: Signals) -> np.ndarray:
-    """[E]: how far the start, the middle and the end of the robot's path all lie to one side of its peers'."""
+    """[E]: how far the robot's path, its start and end included, lies to one side of its peers'."""
     time, departure = signals.time, np.zeros(len(signals.dataset))
     driven = signals.driven
     if not len(driven):
         return departure
     path = np.array([signals.states.values[channel, time.spaced(SAMPLES)] for channel in driven], dtype=float)
-    parts = np.array([part.mean(axis=2) for part in (path, path[..., :4], path[..., -4:])])
+    parts = np.array([part.mean(axis=2) for part in (path, path[..., :1], path[..., -1:])])
     for members, peers in signals.groups:
         if len(peers) < FEWEST_PATHS:
             continue

@@ -7,14 +7,14 @@ from demoweigh.quality.checks import norm
 from demoweigh.quality.checks.result import CannotRun, Outcome
 from demoweigh.quality.checks.signals import Signals
 
-SAME = 0.9999
+SAME = 0.999995
 FEWEST_CHANGES = 8
 REMEDY = "Record the commanded targets. Failing that, use the next state as the action."
 
 
 def action_copies_state(signals: Signals) -> Outcome:
-    dataset, time, actions = signals.dataset, signals.time, signals.actions
-    if dataset.discrete:
+    actions = signals.actions
+    if signals.dataset.discrete:
         raise CannotRun("the actions are categories")
     findings = []
     copies, moving = _copies(signals, 0)
@@ -35,7 +35,7 @@ def action_copies_state(signals: Signals) -> Outcome:
             Finding(
                 "action_copies_state",
                 f"The next step's state equals {actions.describe(np.flatnonzero(ahead))} exactly.",
-                "That can be learned from, but if it was measured and not commanded it holds no contact force.",
+                "That can be learned from, but a measured target carries no contact force.",
                 "note",
             )
         )
@@ -44,8 +44,8 @@ def action_copies_state(signals: Signals) -> Outcome:
     findings += [
         signals.finding(
             "action_copies_state",
-            f"The state of the same step is repeated in {actions.describe(np.flatnonzero(copies[:, episode]))}, "
-            "unlike in the other episodes.",
+            "Unlike in the other episodes, the state of the same step is repeated in "
+            f"{actions.describe(np.flatnonzero(copies[:, episode]))}.",
             REMEDY,
             "fault",
             episode,

@@ -31,7 +31,7 @@ def duplicate(signals: Signals) -> Outcome:
     for copy, original, offset in sorted(pairs, key=lambda pair: seniority[pair[1]]):
         if copy not in originals and eligible[copy] and _repeats(signals, copy, original, offset):
             originals[copy] = original, offset
-    if len(originals) > len(dataset) / 2 and len(dataset) - len(originals) < len(dataset) / 4:
+    if len(originals) > len(dataset) / 2 and len(originals) > 3 * len(set(originals.values())):
         message = (
             f"{len(originals)} of {len(dataset)} episodes repeat another, so the set holds little variety."
         )

@@ -48,7 +48,8 @@ def strongest(signals: Signals, departures: np.ndarray) -> np.ndarray:
     largest = departures.max(axis=0)
     if len(largest) < FEWEST_EPISODES:
         return largest
-    return np.minimum(largest, departure(signals, largest, 0.6))
+    centre, reach = norm(signals, largest, 0)
+    return np.minimum(largest, (largest - centre) / (0.7 * np.hypot(reach, 1)))
 
 
 def leading(departures: np.ndarray) -> np.ndarray:

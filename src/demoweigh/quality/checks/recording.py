@@ -84,13 +84,12 @@ def video_length(signals: Signals) -> Outcome:
     found = {index: _mismatch(episode) for index, episode in track(filmed, "Counting frames")}
     wrong = {index: finding for index, finding in found.items() if finding}
     if len(wrong) > max(1, len(filmed) / 2):
-        example = next(iter(wrong.values()))
+        example = max(wrong.values(), key=lambda finding: finding.severity == "fault")
         message = (
             f"Footage and table disagree in {len(wrong)} of {len(filmed)} episodes. "
             f"In episode {example.episode}: {example.message}"
         )
-        worst = "fault" if any(finding.severity == "fault" for finding in wrong.values()) else "warning"
-        return [Finding("video_length", message, example.remedy, worst)], None
+        return [Finding("video_length", message, example.remedy, example.severity)], None
     departure = np.zeros(len(dataset))
     departure[list(wrong)] = [norm.FAULT if finding.severity == "fault" else 1 for finding in wrong.values()]
     return list(wrong.values()), departure

@@ -5,29 +5,30 @@ form covers position targets, velocities and torques, with whatever delay the ro
 """
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from demoweigh.quality.checks.result import CannotRun
-from demoweigh.quality.checks.signals import Signals
+from demoweigh.quality.checks.signals import Signals, shared
 from demoweigh.quality.checks.timeline import Timeline
 
 MOST_STATES = 48
 STEPS_PER_COEFFICIENT = 8
 FEWEST_STEPS = 100
+MOST_STEPS = 8000
 MOST_UNEXPLAINED = 0.6
-FINEST_ERROR = 0.01  # of an action's standard deviation
+FINEST_ERROR = 0.01  # of a channel's standard deviation, like the one below
+LEAP = 1.0
 REFITS = 2
 PIECE = 8192
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """`error` [C, N] is each action in `channels` less what the motion implies; `scale` [C] is its usual size.
+    """`error` [C, N] is each action in `channels` less what the motion implies, `scale` [C] its usual size.
 
     `effort` [C, N] is the size of the part of the action that the model puts down to movement, and
-    `judged` [N] is False where the model lacks the steps before or after that it needs.
+    `judged` [N] is False where the model lacks the sound steps before and after that it needs.
     """
 
     channels: np.ndarray
@@ -37,25 +38,17 @@ class Response:
     judged: np.ndarray
 
 
-_fitted: WeakKeyDictionary[Signals, Response] = WeakKeyDictionary()
-
-
+@shared
 def response_of(signals: Signals) -> Response:
-    """The model's errors, computed once for all the checks that use them."""
-    if signals not in _fitted:
-        _fitted[signals] = _fit(signals)
-    return _fitted[signals]
-
-
-def _fit(signals: Signals) -> Response:
     time = signals.time
     offsets = sorted({-1, 1, 2, time.steps(0.15), time.steps(0.3)})
     if np.median(time.lengths) < 8 * offsets[-1]:
         offsets = [-1, 1]
-    judged = signals.valid & (time.position >= 1) & (time.remaining >= min(offsets[-1], 2))
+    sound = signals.valid & ~_leaps(signals)
+    judged = sound & (time.position >= 1) & (time.remaining >= min(offsets[-1], 2))
     for offset in offsets:
-        judged &= signals.valid[time.shifted(offset)]
-    rows = signals.sample[judged[signals.sample]]
+        judged &= sound[time.shifted(offset)]
+    rows = signals.sample[judged[signals.sample]][:MOST_STEPS]
     if len(rows) < FEWEST_STEPS:
         raise CannotRun(f"it needs {FEWEST_STEPS} steps to learn how the states follow the actions")
     shifts = [_shift(time, offset) for offset in offsets]
@@ -65,7 +58,7 @@ def _fit(signals: Signals) -> Response:
     inputs = _inputs(states, shifts, rows)
     coefficients = _robust_fit(inputs, actions[:, rows], time.episode[rows])
     size = np.abs(actions[:, rows] - coefficients @ inputs).mean(axis=1)
-    spread = np.abs(actions[:, rows] - np.median(actions[:, rows], axis=1, keepdims=True)).mean(axis=1)
+    spread = np.abs(actions[:, rows] - actions[:, rows].mean(axis=1, keepdims=True)).mean(axis=1)
     channels = np.flatnonzero(size < MOST_UNEXPLAINED * spread)
     if not len(channels):
         raise CannotRun("the motion of the states does not reveal the actions in this set")
@@ -78,6 +71,15 @@ def _fit(signals: Signals) -> Response:
         error[:, piece] -= coefficients[channels] @ inputs
         effort[:, piece] = np.abs(of_changes @ inputs[1 + len(states) :])
     return Response(channels, error, _usual_size(error[:, rows]), effort, judged)
+
+
+def _leaps(signals: Signals) -> np.ndarray:
+    """[N]: where a state has just leapt. No action explains that, and the check for jumps reports it."""
+    leaps = np.zeros(len(signals.valid), dtype=bool)
+    for values in signals.states.values:
+        size = np.abs(signals.time.change(values))
+        leaps |= size > LEAP + 10 * size[signals.sample].mean()
+    return leaps
 
 
 def _most_relevant(
@@ -95,7 +97,7 @@ def _most_relevant(
 
 
 def _shift(time: Timeline, offset: int) -> tuple[np.ndarray, np.ndarray]:
-    """[N] twice: the row `offset` steps away, and the factor that corrects a change to it for uneven timing."""
+    """[N] twice: the row `offset` steps away, and a factor that corrects the change for uneven timing."""
     other = time.shifted(offset)
     clock = np.cumsum(np.exp(np.clip(time.log_pace, -1.5, 1.5)))
     steps, elapsed = np.abs(other - time.rows), np.abs(clock[other] - clock)

@@ -15,8 +15,9 @@ class CheckResult:
     """One check's outcome. `why` says why it was skipped or crashed.
 
     `suspicion` is [E]: how far each episode departs from the set's norm. It is finite, 0 for an
-    ordinary episode and 1 where a finding is raised, on the same scale in every check. It is None
-    where the check did not run or does not grade episodes.
+    ordinary episode, 1 where a finding is raised and 2 for a fault, on the same scale in every check.
+    It stands even where the finding was left out as the symptom of another. It is None where the check
+    did not run or does not grade episodes.
     """
 
     check: str

@@ -4,17 +4,19 @@ import numpy as np
 
 from demoweigh.data.finding import Finding
 from demoweigh.quality.checks import norm
-from demoweigh.quality.checks.bursts import find_bursts
+from demoweigh.quality.checks.bursts import Burst, find_bursts
+from demoweigh.quality.checks.response import response_of
 from demoweigh.quality.checks.result import CannotRun, Outcome
 from demoweigh.quality.checks.signals import Channels, Signals
+from demoweigh.quality.checks.witnesses import Suspect
 
 TREMOR_SECONDS = 0.8
 FINEST_TREMOR = 0.004  # of a channel's standard deviation, like the three below
 SMALLEST_USE = 0.05
 SMALLEST_JUMP = 0.15
 STALE_FIRST_STATE = 1.0
-TREMOR_MARGIN = 0.7  # of the logarithm, like the two below
-POOLED_TREMOR_MARGIN = 0.5
+TREMOR_MARGIN = 0.55  # of the logarithm, like the two below
+POOLED_TREMOR_MARGIN = 0.4
 JUMP_MARGIN = 1.0
 
 
@@ -25,29 +27,58 @@ def _watched(signals: Signals) -> list[Channels]:
     return [channels for channels in (signals.actions, states) if channels.names]
 
 
+def _feedback(signals: Signals, channels: Channels) -> list[Suspect | None]:
+    """The channels that are actions which must swing when the robot is pushed. Position targets need not."""
+    if channels is not signals.actions:
+        return [None] * len(channels.values)
+    pairs = zip(signals.is_target, channels.values, strict=True)
+    return [None if target else Suspect(values, signals.time.change(values)) for target, values in pairs]
+
+
+def _pushed(signals: Signals, burst: Burst) -> bool:
+    """Whether the motion that the actions do not explain adds up, as pushes do and sensor noise does not."""
+    if signals.is_target.any():
+        return False
+    try:
+        response = response_of(signals)
+    except CannotRun:
+        return True
+    error = response.error[:, signals.time.of(burst.episode)][:, burst.start : burst.stop]
+    total, span = np.cumsum(error, axis=1), int(np.clip(error.shape[1] // 2, 1, 8))
+    summed = np.square(total[:, span:] - total[:, :-span]).sum() / max(error.shape[1] - span, 1)
+    return bool(summed > 0.45 * span * np.square(error).sum() / error.shape[1])
+
+
 def tremor(signals: Signals) -> Outcome:
-    """Shaking in the actions, or in the states alone, where it may be a disturbance that was handled well."""
+    """Shaking in the actions, or in the states alone.
+
+    States that were really pushed about leave the actions right and are worth learning from, so that is
+    only a note.
+    """
     width = signals.time.steps(TREMOR_SECONDS)
     findings, departures = [], []
     for channels in _watched(signals):
         traces = [_bend(signals, values, width) for values in channels.values]
-        bursts, departure = find_bursts(signals, traces, width, TREMOR_MARGIN, POOLED_TREMOR_MARGIN)
+        feedback = _feedback(signals, channels)
+        bursts, departure = find_bursts(signals, traces, width, TREMOR_MARGIN, POOLED_TREMOR_MARGIN, feedback)
         in_actions = channels is signals.actions
         departures.append(departure if in_actions else norm.at_most_warning(departure))
-        findings += [
-            signals.finding(
-                "tremor",
+        for burst in bursts:
+            message = (
                 f"Shaking in {channels.describe(burst.channels)} for "
                 f"{signals.time.duration(burst.stop - burst.start)}, {burst.ratio:.1f} times as rough "
-                "as the roughest part of an ordinary episode.",
-                "Leave these steps out of training, and check the input device, the gains and the sensors.",
-                norm.severity(burst.departure) if in_actions else "warning",
-                burst.episode,
-                burst.start,
-                burst.stop,
+                "as the roughest part of an ordinary episode."
             )
-            for burst in bursts
-        ]
+            remedy = (
+                "Leave these steps out of training, and check the input device, the gains and the sensors."
+            )
+            severity = norm.severity(burst.departure) if in_actions else "warning"
+            if not in_actions and _pushed(signals, burst):
+                severity, remedy = (
+                    "note",
+                    "Check the sensors. If the robot was really disturbed, keep these steps.",
+                )
+            findings.append(signals.finding("tremor", message, remedy, severity, *burst.place))
     return findings, np.max(departures, axis=0)
 
 
@@ -72,22 +103,19 @@ def jump(signals: Signals) -> Outcome:
         graded = channels.graded(signals.sample)
         if not len(graded):
             continue
-        traces = []
-        for channel in graded:
-            size = np.abs(time.change(channels.values[channel]))
-            sudden = np.maximum(size - 2 * np.maximum(size.take(before), size.take(after)), 0)
-            if channels is not signals.actions:
-                sudden[time.position == 1] = 0
-            traces.append(sudden / SMALLEST_JUMP)
+        traces = [trace for channel in graded for trace in _leaps(signals, channels, channel, before, after)]
         # Where a fifth of the episodes jump as far, it belongs to the task, as a contact does.
         peaks = np.log1p([time.peak(trace) for trace in traces])
         median, common = np.quantile(peaks, [0.5, 0.8], axis=1, method="lower")
-        bursts, departure = find_bursts(signals, traces, 1, JUMP_MARGIN + 2 * (common - median), JUMP_MARGIN)
+        feedback = _feedback(signals, channels)
+        suspects = [feedback[channel] for channel in graded.repeat(2)]
+        margins = JUMP_MARGIN + 2 * (common - median)
+        bursts, departure = find_bursts(signals, traces, 1, margins, JUMP_MARGIN, suspects)
         departures.append(departure)
         findings += [
             signals.finding(
                 "jump",
-                f"A sudden jump in {channels.describe(graded[burst.channels])}, "
+                f"A sudden jump in {channels.describe(graded[burst.channels // 2])}, "
                 "far larger than the steps around it and than is usual in this set.",
                 "Look for lost tracking, dropped frames or a reset during recording; leave these steps out.",
                 norm.severity(burst.departure),
@@ -100,6 +128,21 @@ def jump(signals: Signals) -> Outcome:
     if not departures:
         raise CannotRun("no state or action varies continuously")
     return findings, np.max(departures, axis=0)
+
+
+def _leaps(
+    signals: Signals, channels: Channels, channel: int, before: np.ndarray, after: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """[N] twice: how far a change exceeds those two steps away, and the part that comes straight back."""
+    change = signals.time.change(channels.values[channel])
+    if channels is not signals.actions:
+        change[signals.time.position == 1] = 0
+    size, following = np.abs(change), np.roll(change, -1)
+    around = np.maximum(size.take(before), size.take(after))
+    spike = np.minimum(size, np.abs(following)) * (change * following < 0)
+    spike -= 2 * np.maximum(np.roll(size, 1), size.take(after))
+    brisk = max(SMALLEST_JUMP, np.quantile(size[signals.sample[:3000]], 0.8))
+    return np.maximum(size - 2 * around, 0) / brisk, np.maximum(spike, 0) / brisk
 
 
 def _stale_first_states(signals: Signals) -> list[Finding]:

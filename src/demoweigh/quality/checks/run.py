@@ -12,6 +12,7 @@ from demoweigh.quality.checks import (
     copies,
     duplicates,
     endings,
+    lag,
     norm,
     recording,
     roughness,
@@ -31,10 +32,10 @@ CHECKS: tuple[Check, ...] = (
     stillness.idle_start,
     stillness.idle_end,
     stillness.pause,
-    roughness.tremor,
     roughness.jump,
+    roughness.tremor,
     tracking.wrong_action,
-    tracking.lag,
+    lag.lag,
     calibration.calibration_offset,
     copies.action_copies_state,
     duplicates.duplicate,
@@ -43,7 +44,7 @@ CHECKS: tuple[Check, ...] = (
     recording.video_length,
 )
 
-# A fault also sets off the checks listed after it. Their findings within its range are left out.
+# A fault can also set off the checks listed after it. Their findings within its range are left out.
 SYMPTOMS = {
     "non_finite": ("pause", "jump", "wrong_action", "idle_start", "idle_end", "cut_off"),
     "action_copies_state": ("lag", "wrong_action", "calibration_offset", "tremor", "jump"),
@@ -52,9 +53,10 @@ SYMPTOMS = {
     "pause": ("wrong_action", "jump"),
     "tremor": ("tremor", "wrong_action", "jump"),
     "wrong_action": ("jump",),
-    "jump": ("jump", "wrong_action"),
+    "jump": ("jump", "wrong_action", "tremor"),
 }
 SLACK_STEPS = 2
+SLACK_SHARE = 0.3
 
 
 def run_checks(dataset: Dataset) -> tuple[CheckResult, ...]:
@@ -94,7 +96,10 @@ def _symptoms(findings: list[Finding]) -> set[Finding]:
 def _explains(cause: Finding, other: Finding) -> bool:
     if other is cause or other.check not in SYMPTOMS.get(cause.check, ()):
         return False
+    if cause.severity == "note" and other.severity != "note":
+        return False
     if cause.start is None or cause.stop is None or other.start is None or other.stop is None:
         return False
-    shared = min(cause.stop + SLACK_STEPS, other.stop) - max(cause.start - SLACK_STEPS, other.start)
+    slack = SLACK_STEPS + SLACK_SHARE * (cause.stop - cause.start)
+    shared = min(cause.stop + slack, other.stop) - max(cause.start - slack, other.start)
     return shared >= 0.6 * (other.stop - other.start)

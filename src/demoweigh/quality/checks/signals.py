@@ -1,20 +1,24 @@
 """A data set as the checks see it: standardised channels along time, and what several checks share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.finding import Finding, Severity
-from demoweigh.quality.checks.timeline import Timeline
+from demoweigh.quality.checks.timeline import Index, Timeline
 from demoweigh.quality.features import features_of
 
 SAMPLE_STEPS = 12_000
 FEWEST_IN_A_GROUP = 8
 NAMES_SHOWN = 4
 DRIVEN_CORRELATION = 0.8
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,7 @@ class Channels:
 
     def graded(self, rows: np.ndarray) -> np.ndarray:
         """The channels that take more values at `rows` than a gripper switch, a flag or a category does."""
-        return np.flatnonzero([len(np.unique(values[rows])) > 3 for values in self.values])
+        return np.flatnonzero([len(np.unique(values[rows[:3000]])) > 3 for values in self.values])
 
     def describe(self, channels: Iterable[int]) -> str:
         return describe(self.kind, [self.names[channel] for channel in channels])
@@ -89,14 +93,21 @@ class Signals:
         return groups
 
     @cached_property
+    def is_target(self) -> np.ndarray:
+        """For each action channel, whether it is a position for some state to go to."""
+        return np.asarray(self._follows_actions(self.states.values[:, self.sample[:3000]]).any(axis=0))
+
+    @cached_property
     def driven(self) -> np.ndarray:
         """The state channels whose level or change follows some action closely: the robot, not the scene."""
-        rows = self.sample[:3000]
-        now = self.states.values[:, rows]
-        change = np.clip(self.states.values[:, self.time.shifted(1)[rows]] - now, -0.5, 0.5)
-        actions, now, change = (_unit(values) for values in (self.actions.values[:, rows], now, change))
-        closest = np.maximum(now @ actions.T, change @ actions.T).max(axis=1)
-        return np.flatnonzero(closest > DRIVEN_CORRELATION)
+        rows, states = self.sample[:3000], self.states.values
+        change = np.clip(states[:, self.time.shifted(1)[rows]] - states[:, rows], -0.5, 0.5)
+        follows = self._follows_actions(states[:, rows]) | self._follows_actions(change)
+        return np.flatnonzero(follows.any(axis=1))
+
+    def _follows_actions(self, values: np.ndarray) -> np.ndarray:
+        """[C, action channels]: where [C, sample] values rise and fall with an action."""
+        return _unit(values) @ _unit(self.actions.values[:, self.sample[:3000]]).T > DRIVEN_CORRELATION
 
     def finding(
         self,
@@ -104,9 +115,9 @@ class Signals:
         message: str,
         remedy: str,
         severity: Severity,
-        episode: int | np.integer,
-        start: int | np.integer = 0,
-        stop: int | np.integer | None = None,
+        episode: Index,
+        start: Index = 0,
+        stop: Index | None = None,
     ) -> Finding:
         """A finding for the episode at that position, by default over all its steps."""
         stop = self.time.lengths[episode] if stop is None else stop
@@ -135,6 +146,19 @@ class Signals:
         after = np.minimum.accumulate(np.where(self.valid, rows, len(rows))[::-1])[::-1]
         following = np.where(after <= rows + time.remaining, after, rows)
         return np.where(before >= rows - time.position, before, following)
+
+
+def shared(compute: Callable[[Signals], Result]) -> Callable[[Signals], Result]:
+    """Compute once for each `Signals`, however many checks ask."""
+    results: WeakKeyDictionary[Signals, Result] = WeakKeyDictionary()
+
+    @wraps(compute)
+    def remembered(signals: Signals) -> Result:
+        if signals not in results:
+            results[signals] = compute(signals)
+        return results[signals]
+
+    return remembered
 
 
 def _unit(values: np.ndarray) -> np.ndarray:

@@ -1,14 +1,13 @@
 """Stretches in which nothing moves: before the task, after it, and in the middle of it."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from demoweigh.data.finding import Finding
 from demoweigh.quality.checks import norm
 from demoweigh.quality.checks.result import CannotRun, Outcome
-from demoweigh.quality.checks.signals import Channels, Signals
+from demoweigh.quality.checks.signals import Channels, Signals, shared
 
 SPEED_SECONDS = 0.3
 # Shares of the usual speed.
@@ -35,17 +34,13 @@ class Motion:
     span: int
 
 
-_measured: WeakKeyDictionary[Signals, Motion] = WeakKeyDictionary()
-
-
+@shared
 def motion_of(signals: Signals) -> Motion:
-    if signals not in _measured:
-        span = signals.time.steps(SPEED_SECONDS)
-        (speed, drift), of_actions = (_motion(signals, c, span) for c in (signals.states, signals.actions))
-        if not speed.any():
-            raise CannotRun("the states never change, so rest cannot be told from motion")
-        _measured[signals] = Motion(np.maximum(speed, of_actions[0]), np.maximum(drift, of_actions[1]), span)
-    return _measured[signals]
+    span = signals.time.steps(SPEED_SECONDS)
+    (speed, drift), of_actions = (_motion(signals, c, span) for c in (signals.states, signals.actions))
+    if not speed.any():
+        raise CannotRun("the states never change, so rest cannot be told from motion")
+    return Motion(np.maximum(speed, of_actions[0]), np.maximum(drift, of_actions[1]), span)
 
 
 def _motion(signals: Signals, channels: Channels, span: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,8 @@ import numpy as np
 
 from demoweigh.data.dataset import Dataset
 
+Index = int | np.integer
+
 
 class Timeline:
     """Where each of a set's N steps stands in its episode, and how steps relate to seconds."""
@@ -43,7 +45,7 @@ class Timeline:
         )
         with np.errstate(invalid="ignore", over="ignore"):
             intervals = self.change(clock)
-        return np.where(np.isfinite(intervals) & (intervals > 0), intervals, 0)
+        return np.where((intervals > 0) & (intervals < 1e30), intervals, 0)
 
     @cached_property
     def usual_interval(self) -> float:
@@ -64,7 +66,7 @@ class Timeline:
             return f"{steps / self.fps:.{1 if steps >= self.fps else 2}f} s"
         return f"{steps:.0f} step{'' if round(steps) == 1 else 's'}"
 
-    def of(self, episode: int) -> slice:
+    def of(self, episode: Index) -> slice:
         return slice(self.starts[episode], self.stops[episode])
 
     def shifted(self, steps: int) -> np.ndarray:
@@ -78,18 +80,21 @@ class Timeline:
         change[..., self.starts] = 0
         return change
 
-    def smooth(self, values: np.ndarray, width: int) -> np.ndarray:
-        """The moving mean of [N] values. Near the ends of an episode the window stops sliding."""
+    def smooth(self, values: np.ndarray, width: int, episode: Index | None = None) -> np.ndarray:
+        """The moving mean over all steps, or one episode's. At the ends the window stops sliding."""
         if width == 1:
             return values
         if width not in self._windows:
             size = np.minimum(width, self.lengths)[self.episode]
             low = self.rows - np.clip(width // 2, size - 1 - self.remaining, self.position)
-            self._windows[width] = low, low + size, 1.0 / size
+            self._windows[width] = low, low + size, (1 / size).astype(np.float32)
         low, high, share = self._windows[width]
-        total = np.zeros(len(values) + 1)
-        np.cumsum(values, dtype=np.float64, out=total[1:])
-        return (total.take(high) - total.take(low)) * share
+        if episode is not None:
+            rows = self.of(episode)
+            low, high, share = low[rows] - rows.start, high[rows] - rows.start, share[rows]
+        total = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+        np.cumsum(values, axis=-1, dtype=np.float64, out=total[..., 1:])
+        return (total.take(high, axis=-1) - total.take(low, axis=-1)).astype(np.float32) * share
 
     def peak(self, values: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(values, self.starts, axis=-1)

@@ -52,19 +52,18 @@ def non_finite(signals: Signals) -> Outcome:
                     stop,
                 )
             )
-    for episode in dataset:
-        if episode.rewards is not None and not np.isfinite(episode.rewards).all():
+    for recorded in dataset:
+        if recorded.rewards is not None and not np.isfinite(recorded.rewards).all():
             remedy = "Repair them if your method learns from rewards."
             findings.append(
-                Finding("non_finite", "Some rewards are NaN or infinite.", remedy, "note", episode.id)
+                Finding("non_finite", "Some rewards are NaN or infinite.", remedy, "note", recorded.id)
             )
     return findings, 2 * norm.FAULT * spoiled
 
 
 def dead_dimension(signals: Signals) -> Outcome:
-    """Columns that never change in the set, and columns that are stuck in one episode but busy in the rest."""
-    dataset, time = signals.dataset, signals.time
-    if dataset.steps < 2:
+    """Columns that never change in the set, or are stuck in one episode but busy in the rest."""
+    if signals.dataset.steps < 2:
         raise CannotRun("there is only one step")
     findings = []
     for kind, values, names in _tables(signals):
@@ -74,7 +73,8 @@ def dead_dimension(signals: Signals) -> Outcome:
             findings.append(
                 Finding(
                     "dead_dimension",
-                    f"{dead.sum()} of {len(dead)} {kind} dimensions never change: {describe(kind, names[dead])}.",
+                    f"{dead.sum()} of {len(dead)} {kind} dimensions never change: "
+                    f"{describe(kind, names[dead])}.",
                     f"Check that the right {kind} key was read and recorded."
                     if whole
                     else "Leave them out, or make sure that your trainer does not divide by their spread.",
@@ -108,7 +108,7 @@ def _stuck(signals: Signals, values: np.ndarray) -> np.ndarray:
 
 
 def saturated_dimension(signals: Signals) -> Outcome:
-    """Graded values that rest on the set's lowest or highest value. Switches and categories do so by nature."""
+    """Values that rest on the set's lowest or highest, other than switches and categories."""
     dataset, time = signals.dataset, signals.time
     findings, departure = [], np.zeros(len(dataset))
     for channels in (signals.states, signals.actions):
@@ -133,7 +133,7 @@ def saturated_dimension(signals: Signals) -> Outcome:
             departure = norm.at_most_warning(norm.strongest(signals, departures))
             for episode in np.flatnonzero(departure >= 1):
                 worst = departures[:, episode].argmax()
-                steps = np.flatnonzero(pinned[worst, time.of(episode)])
+                steps = np.flatnonzero(pinned[worst][time.of(episode)])
                 findings.append(
                     signals.finding(
                         "saturated_dimension",
