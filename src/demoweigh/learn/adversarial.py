@@ -1,6 +1,6 @@
 """Adversarial imitation. GAIL, weighted GAIL and 2IWIL are this loop with three ways to weight demonstrations."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -161,7 +161,7 @@ class Adversarial(Acting):
 
 def _exploring(policy: Policy) -> Policy:
     log_spread = np.maximum(policy.learned.log_spread, LEAST_FIRST_LOG_SPREAD)
-    return policy.having(type(policy.learned)(policy.learned.network, log_spread))
+    return policy.having(replace(policy.learned, log_spread=log_spread))
 
 
 @partial(jax.jit, static_argnames=("config", "discount"))

@@ -5,11 +5,12 @@ microseconds and nothing is compiled. Other kinds of input need only other netwo
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal
 
-import equinox as eqx
 import numpy as np
+from jax.tree_util import register_dataclass
 
 Array = Any  # of NumPy or of JAX
 Activation = Literal["tanh", "relu"]
@@ -17,7 +18,9 @@ Activation = Literal["tanh", "relu"]
 INPUT_LIMIT = 10.0  # standard deviations
 
 
-class Scale(eqx.Module):
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class Scale:
     """The centre and spread of each column."""
 
     centre: Array
@@ -51,10 +54,12 @@ class Scale(eqx.Module):
         return values * self.spread + self.centre
 
 
-class Mlp(eqx.Module):
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class Mlp:
     matrices: tuple[Array, ...]
     biases: tuple[Array, ...]
-    activation: Activation = eqx.field(static=True)
+    activation: Activation = field(metadata={"static": True})
 
     @classmethod
     def create(

@@ -1,11 +1,11 @@
 """A policy: a network, the distribution that it outputs, and the scaling on both sides of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import equinox as eqx
 import jax
 import numpy as np
+from jax.tree_util import register_dataclass
 from numpy.typing import ArrayLike
 
 from demoweigh.envs.rollouts import Actor
@@ -32,14 +32,18 @@ class Architecture:
     normalise: bool = True
 
 
-class Learned(eqx.Module):
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class Learned:
     """What gradients change. `log_spread` is empty unless the head is a Gaussian of one spread."""
 
     network: Mlp
     log_spread: Array
 
 
-class Policy(eqx.Module):
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class Policy:
     """Call it with a raw observation, or a batch of them, for the likeliest action within the bounds."""
 
     learned: Learned
@@ -47,8 +51,8 @@ class Policy(eqx.Module):
     action_scale: Scale
     low: Array
     high: Array
-    architecture: Architecture = eqx.field(static=True)
-    head: Head = eqx.field(static=True)
+    architecture: Architecture = field(metadata={"static": True})
+    head: Head = field(metadata={"static": True})
 
     @classmethod
     def create(
@@ -86,7 +90,7 @@ class Policy(eqx.Module):
         return isinstance(self.head, Categorical)
 
     def having(self, learned: Learned) -> "Policy":
-        return eqx.tree_at(lambda policy: policy.learned, self, learned)
+        return replace(self, learned=learned)
 
     def on_host(self) -> "Policy":
         """The same policy in NumPy arrays, as acting needs."""

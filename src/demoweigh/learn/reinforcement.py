@@ -1,10 +1,9 @@
 """Learning by acting: what PPO on the task's reward and adversarial imitation share, and the former."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import numpy as np
 
@@ -89,7 +88,7 @@ class Reinforcement(Acting):
 def _rescaled(agent: Agent, seen: Moments, experience: Experience) -> tuple[Agent, Moments]:
     """The scale changes between rounds, never between acting and learning."""
     seen = seen.including(flat(experience.states[:-1]), flat(experience.real))
-    return eqx.tree_at(lambda agent: agent.policy.state_scale, agent, seen.scale), seen
+    return agent._replace(policy=replace(agent.policy, state_scale=seen.scale)), seen
 
 
 def _action_scale(task: Task) -> Scale:

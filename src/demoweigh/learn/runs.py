@@ -26,7 +26,7 @@ CONFIG, METRICS, CURVE = "config.json", "metrics.csv", "curve.png"
 POLICY, STATE, CHECKPOINTS = "policy.safetensors", "state.safetensors", "checkpoints"
 CHECKPOINT_COUNT = 25
 SECONDS_BETWEEN_SAVES = 10.0
-LIBRARIES = ("demoweigh", "jax", "equinox", "optax", "numpy", "gymnasium", "envpool", "mujoco")
+LIBRARIES = ("demoweigh", "jax", "optax", "numpy", "gymnasium", "envpool", "mujoco")
 
 
 class Trainer(Protocol):
