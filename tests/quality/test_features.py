@@ -89,3 +89,10 @@ def test_samples_do_not_depend_on_episode_order():
     np.testing.assert_allclose(
         forward.states[forward.shuffled], backward.states[backward.shuffled], atol=1e-12
     )
+
+
+def test_whole_numbers_with_very_many_levels_are_a_scale():
+    ticks = (1000 * ACTIONS).astype(int)
+    np.testing.assert_array_equal(
+        features(actions=ticks).actions, features(actions=ticks.astype(float)).actions
+    )

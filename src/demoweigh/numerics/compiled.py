@@ -25,12 +25,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a part of a kernel, which only kernels can call."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(function, forceinline=True, **(_OPTIONS | {"no_cpython_wrapper": True}))
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """A read-only view. Numba would compile a kernel once for such arrays and again for writable ones."""
-    view = array.view()
+    """The array as read-only, C-contiguous float64, the one form that kernels are compiled for."""
+    view = np.ascontiguousarray(array, dtype=np.float64).view()
     view.flags.writeable = False
     return view
 

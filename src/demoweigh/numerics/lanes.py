@@ -9,11 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
 
 LANES = 16
 ALL_LANES = (1 << LANES) - 1
+
+# Callers do not pass an intrinsic's first parameter, which Numba's own annotation overlooks.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 class Lanes(types.Type):

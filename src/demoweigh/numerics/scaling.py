@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 ROTATION_RESOLUTION = 1e-5  # radians
 WILD_RANGES = 100.0
+MOST_CATEGORIES = 64
 CHANCE_SIGMAS = 4.5
 FEWEST_STEPS_TO_JUDGE_JITTER = 100
 
@@ -56,11 +58,14 @@ def _two_axes(x: np.ndarray, y: np.ndarray, z: np.ndarray, w: np.ndarray) -> np.
 
 
 def one_hot(categories: np.ndarray) -> Iterator[Channel]:
-    """A channel of indicators for each column of [N, d] category numbers."""
-    for source, column in enumerate(categories.T):
-        finite = np.isfinite(column)
-        indicators = column == np.unique(column[finite])[:, None]
-        yield Channel(source, np.where(finite, indicators, np.nan))
+    """Indicators for each column of [N, d] categories. Very many levels are a scale, such as motor ticks."""
+    for channel in channels(categories):
+        finite = np.isfinite(channel.values)
+        levels = np.unique(channel.values[finite])
+        if 0 < len(levels) <= MOST_CATEGORIES:
+            yield Channel(channel.source, np.where(finite, channel.values == levels[:, None], np.nan))
+        else:
+            yield channel
 
 
 def plausible(column: np.ndarray) -> np.ndarray:
@@ -108,33 +113,35 @@ def without_jitter(
         return states, actions
     chance = CHANCE_SIGMAS / np.sqrt(pairs)
     memory = {channel: _memory(channel.values, follows) for channel in states + actions}
-    signals = [column for channel in memory if memory[channel] > chance for column in channel.values]
-
-    def informative(channel: Channel) -> bool:
-        if memory[channel] > chance or _memory(np.abs(channel.values), follows) > chance:
-            return True
-        return any(
-            _correlation(column[:-1], related, follows) > chance
-            for signal in signals
-            for related in (signal[:-1], np.diff(signal))
-            for column in channel.values
-        )
-
-    def kept(group: list[Channel]) -> list[Channel]:
-        purposeful = any(memory[channel] > 0.5 for channel in group)
-        return list(filter(informative, group)) if purposeful else group
-
-    return kept(states), kept(actions)
+    suspects = [
+        channel
+        for group in (states, actions)
+        if any(memory[channel] > 0.5 for channel in group)
+        for channel in group
+        if memory[channel] <= chance and _memory(np.abs(channel.values), follows) <= chance
+    ]
+    if not suspects:
+        return states, actions
+    noise = np.stack([_unit(column[:-1], follows) for channel in suspects for column in channel.values])
+    related = np.zeros(len(noise), dtype=bool)
+    for signal in (column for channel in memory if memory[channel] > chance for column in channel.values):
+        for cause in (signal[:-1], np.diff(signal)):
+            related |= np.abs(np.einsum("cn,n->c", noise, _unit(cause, follows))) > chance
+    owners = [channel for channel in suspects for _ in channel.values]
+    jitter = set(suspects) - set(compress(owners, related))
+    return [c for c in states if c not in jitter], [c for c in actions if c not in jitter]
 
 
 def _memory(values: np.ndarray, follows: np.ndarray) -> float:
-    return max(_correlation(column[:-1], column[1:], follows) for column in values)
+    """The largest size of any column's correlation with its own next value."""
+    return max(
+        abs(np.einsum("n,n->", _unit(column[:-1], follows), _unit(column[1:], follows))) for column in values
+    )
 
 
-def _correlation(first: np.ndarray, second: np.ndarray, where: np.ndarray) -> float:
-    """The size of the correlation over the steps in `where`; 0 if either side is constant there."""
-    first, second = first[where], second[where]
-    first -= first.mean()
-    second -= second.mean()
-    norm = np.sqrt(np.einsum("n,n->", first, first) * np.einsum("n,n->", second, second))
-    return float(abs(np.einsum("n,n->", first, second)) / norm) if norm > 0 else 0.0
+def _unit(column: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """The steps in `where`, centred and of length 1 or 0, so that dot products are correlations."""
+    kept = column[where]
+    kept -= kept.mean()
+    kept *= 1 / (np.sqrt(np.einsum("n,n->", kept, kept)) or 1.0)
+    return kept

@@ -52,7 +52,7 @@ def residuals_within(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each of the distinct `rows` (default all): its neighbour count, and its value less their mean.
 
-    `values` is finite, C-contiguous float64 [N, width]. With `groups` [N], only points of other groups
+    `values` is finite [N, width]. With `groups` [N], only points of other groups
     are neighbours, and a row that has none gets NaN.
     """
     count = len(tree.points)
@@ -299,7 +299,7 @@ def _scan_leaf(tree: Tree, search: Search, batch: Batch, leaf: int, near: int) -
 def _record(batch: Batch, lane: int, squares: lanes.Lanes) -> int:
     """Keep a query's squared distances. Returns its bit if any may be inside the radius."""
     lanes.store(batch.squares, lane * LANES, squares)
-    return np.int64(lanes.at_most(squares, lanes.repeat(batch.limits, LANES + lane)) != 0) << lane
+    return int(lanes.at_most(squares, lanes.repeat(batch.limits, LANES + lane)) != 0) << lane
 
 
 @inlined

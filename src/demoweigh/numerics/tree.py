@@ -34,7 +34,7 @@ class Tree(NamedTuple):
 
 
 def build_tree(points: np.ndarray) -> Tree:
-    """`points` is finite, C-contiguous float64 [N, d], with at least one row."""
+    """`points` is finite [N, d], with at least one row."""
     count, dims = points.shape
     points = read_only(points)
     rotated = _rotated(points)
@@ -179,10 +179,8 @@ def _select(entries: np.ndarray, start: int, stop: int, middle: int) -> None:
             boundary += np.uint64(entry < pivot)
         entries[stop - 1] = entries[boundary]
         entries[boundary] = pivot
-        if np.int64(boundary) < middle:
-            start = np.int64(boundary) + 1
-        else:
-            stop = np.int64(boundary)
+        settled = int(np.int64(boundary))
+        start, stop = (settled + 1, stop) if settled < middle else (start, settled)
 
 
 @kernel

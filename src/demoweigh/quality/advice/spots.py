@@ -70,7 +70,8 @@ def _thin_spots(
 
 def _spanning_columns(points: np.ndarray) -> list[int]:
     """Up to three columns, each the one that varies most in ways that those before it do not."""
-    left, chosen = points - points.mean(axis=0), []
+    chosen: list[int] = []
+    left = points - points.mean(axis=0)
     least = max(0.1 * left.var(axis=0).max(), 1e-12)
     while len(chosen) < NAMED_COLUMNS and left.var(axis=0).max() > least:
         chosen.append(int(left.var(axis=0).round(9).argmax()))
