@@ -61,6 +61,15 @@ def test_the_data_is_read_with_the_audits_options(tmp_path):
         assert matched(file, given)[1].ids == ("demo_2", "demo_5", "demo_10")
 
 
+def test_a_curated_set_is_read_with_its_manifests_options(tmp_path):
+    file = write_robomimic(tmp_path / "demos.hdf5", shift=0.5)
+    audited(file, out=tmp_path / "audit", state=["actions"], action=["object"])
+    curated = demoweigh.curate(file, audit=tmp_path / "audit", out=tmp_path / "new", drop=["demo_3"])
+    assert np.array_equal(matched(curated.path, curated.folder)[1].values, curated.weights.values)
+    with pytest.raises(demoweigh.InputError, match="other data"):
+        matched(curated.path, tmp_path / "audit")
+
+
 def test_a_partial_download_gets_the_weights_of_its_episodes(root, tmp_path):
     by_episode = audited(root, out=tmp_path / "audit")
     part = write_lerobot(tmp_path / "part", [3, 10])

@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from demoweigh.api.loading import Data, load
+from demoweigh.curation import manifest
 from demoweigh.data import stored_audit
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.episode import Episode
-from demoweigh.data.stored_audit import StoredAudit
 from demoweigh.data.weights import Weights
 from demoweigh.errors import InputError
 
@@ -32,19 +32,28 @@ def matched(data: Data, weights: GivenWeights, **read_options: Any) -> tuple[Dat
     `data` may be a part of what was audited, as long as the whole still lies where it was: one source of a
     pool, or the few episodes that lerobot downloaded.
     """
-    audit = None
+    sources: tuple[Path, ...] = ()
+    recorded: dict[str, Any] = {}
     if not isinstance(weights, Weights):
         place = Path(weights)
         weights = Weights.load(place)
-        record = (place if place.is_dir() else place.parent) / stored_audit.FILE_NAME
-        audit = StoredAudit.load(record) if record.is_file() else None
-    options = read_options or (audit.read_options if audit else {})
-    dataset = load(data, **options)
-    if audit and audit.paths and dataset.fingerprint != weights.fingerprint:
+        sources, recorded = _provenance(place if place.is_dir() else place.parent)
+    dataset = load(data, **recorded | read_options)
+    if sources and dataset.fingerprint != weights.fingerprint:
         with suppress(InputError):
-            return dataset, _of_part(dataset, load(*audit.paths, **audit.read_options), weights)
+            return dataset, _of_part(dataset, load(*sources, **recorded), weights)
     weights.values_for(dataset)
     return dataset, weights
+
+
+def _provenance(folder: Path) -> tuple[tuple[Path, ...], dict[str, Any]]:
+    """The paths and the read options that an audit's or a curation's folder records for its weights."""
+    if (folder / stored_audit.FILE_NAME).is_file():
+        audit = stored_audit.StoredAudit.load(folder)
+        return audit.paths, audit.read_options
+    if (folder / manifest.FILE_NAME).is_file():
+        return (), manifest.Manifest.load(folder).dataset.read_options
+    return (), {}
 
 
 def _of_part(part: Dataset, whole: Dataset, weights: Weights) -> Weights:

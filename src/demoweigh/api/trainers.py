@@ -41,8 +41,8 @@ def frame_sampler(
 
     `dataset` is a LeRobotDataset or robomimic's SequenceDataset, which say how long their action chunks are.
     For a data set class of your own, with one index for each step in source order, give the path or `Dataset`
-    and a `chunk_size`. `weights` is an audit folder, a weights file or `Weights`. A frame weighs the "mean"
-    or the "min" of its chunk, and the last `drop_last_frames` of each episode are never drawn.
+    and a `chunk_size`. `weights` is the folder of an audit or a curation, a weights file, or `Weights`. A frame
+    weighs the "mean" or the "min" of its chunk. Each episode's last `drop_last_frames` are never drawn.
     """
     if drop_last_frames < 0 or (chunk_size is not None and chunk_size < 1):
         raise InputError("chunk_size must be at least 1, and drop_last_frames at least 0.")

@@ -11,7 +11,7 @@ from demoweigh.cli.reading import Reading, with_read_options
 @with_read_options
 def command(
     data: Annotated[str, typer.Argument(help="A LeRobot set: its folder, or hf://owner/name.")],
-    weights: Annotated[Path, typer.Option(help="An audit folder, or a weights file.")],
+    weights: Annotated[Path, typer.Option(help="An audit folder, a curated set or a weights file.")],
     out: Annotated[Path, typer.Option(help="The folder in which scores/ is written.")] = Path(
         "demoweigh-out"
     ),

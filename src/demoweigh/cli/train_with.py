@@ -16,7 +16,7 @@ def command(
         Literal["lerobot", "robomimic"], typer.Argument(help="Whose training program to run.")
     ],
     arguments: Annotated[list[str], typer.Argument(help="After --, the trainer's own options.")],
-    weights: Annotated[Path, typer.Option(help="An audit folder, or a weights file.")],
+    weights: Annotated[Path, typer.Option(help="An audit folder, a curated set or a weights file.")],
     python: Annotated[
         str | None, typer.Option(help="The Python that has the trainer, if its environment is not active.")
     ] = None,

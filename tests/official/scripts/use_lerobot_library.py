@@ -13,14 +13,14 @@ from lerobot.datasets.scores import (
 )
 from torch.utils.data import DataLoader
 
-from demoweigh.api.trainers import frame_sampler
+import demoweigh
 
 root, weights = sys.argv[1:]
 whole = LeRobotDataset("lab/numbered", root=root)
 part = LeRobotDataset(
     "lab/numbered", root=root, episodes=[4, 1], delta_timestamps={"action": [0, 1 / 30, 2 / 30]}
 )
-loader = DataLoader(part, batch_size=16, sampler=frame_sampler(part, weights, drop_last_frames=2))
+loader = DataLoader(part, batch_size=16, sampler=demoweigh.frame_sampler(part, weights, drop_last_frames=2))
 answer = {
     "names": list_scores(whole),
     "info": load_scores_info(whole, "demoweigh", download=False),

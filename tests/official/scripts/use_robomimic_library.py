@@ -8,7 +8,7 @@ from robomimic.utils.dataset import SequenceDataset
 from robomimic.utils.obs_utils import initialize_obs_modality_mapping_from_dict
 from torch.utils.data import DataLoader
 
-from demoweigh.api.trainers import frame_sampler
+import demoweigh
 
 file, weights = sys.argv[1:]
 initialize_obs_modality_mapping_from_dict({"low_dim": ["object"]})
@@ -26,7 +26,7 @@ for pad_start, pad_end in itertools.product([True, False], repeat=2):
         hdf5_cache_mode="all",
         load_next_obs=False,
     )
-    loader = DataLoader(dataset, batch_size=16, sampler=frame_sampler(dataset, weights))
+    loader = DataLoader(dataset, batch_size=16, sampler=demoweigh.frame_sampler(dataset, weights))
     drawn = [frame for _ in range(50) for batch in loader for frame in batch["actions"][:, 2].long().tolist()]
     answers.append({"pad_start": pad_start, "pad_end": pad_end, "drawn": drawn})
 print(json.dumps(answers))
