@@ -44,13 +44,13 @@ def point_mass(system_noise, careful, others, seed, *, drift=0.0, shake=0.0, sho
 
 
 def square(seed):
-    task, folder = Task.named("Square-v0"), tables.WORK / "mixes" / f"square-{seed}"
+    task, folder = Task.named("Square-v0", system_noise=0.05), tables.WORK / "mixes" / f"square-{seed}"
     if not (folder / "1").exists():
         on_arm = np.array([1, 1, 1, 0.3, 0.3, 0.3, 0])
         hand = Sloppy(scripted(task, seed + 1), 0.25 * on_arm, 0.15 * on_arm, memory=20, seed=seed + 1)
         parts = [
-            noisy_episodes(task, None, 40, seed, system_noise=0.1),
-            noisy_episodes(task, hand, 25, seed + 1, system_noise=0.1),
+            noisy_episodes(task, None, 40, seed),
+            noisy_episodes(task, hand, 25, seed + 1),
         ]
         for source, part in enumerate(parts):
             minari.write(part, folder / str(source))

@@ -1,10 +1,14 @@
 from .api.auditing import audit as audit
+from .api.batch_auditing import audit_many as audit_many
 from .api.comparing import compare as compare
 from .api.curating import curate as curate
 from .api.demonstration import demo as demo
 from .api.loading import load as load
 from .api.studying import coverage as coverage
 from .api.studying import study as study
+from .api.trainers import export_scores as export_scores
+from .api.trainers import frame_sampler as frame_sampler
+from .api.trainers import trainer_command as trainer_command
 from .api.training import collect as collect
 from .api.training import evaluate as evaluate
 from .api.training import load_policy as load_policy

@@ -44,6 +44,8 @@ class Dataset:
     def __post_init__(self) -> None:
         if not self.episodes:
             raise InputError(f"{self.name} holds no episodes. Check the path, or record some.")
+        if self.fps is not None and not 0 < self.fps < np.inf:
+            raise InputError(f"The fps of {self.name} must be a number above 0, not {self.fps}.")
         for episode in self.episodes:
             widths = episode.states.shape[1], episode.actions.shape[1]
             if widths != (self.state_dim, self.action_dim):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from demoweigh.errors import InputError
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -16,6 +18,11 @@ class Layout:
     names: tuple[str, ...]
     quaternions: tuple[int, ...] = ()
     angles: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        for kind, columns, span in (("quaternion", self.quaternions, 4), ("angle", self.angles, 1)):
+            if outside := [column for column in columns if not 0 <= column <= len(self.names) - span]:
+                raise InputError(f"No {kind} fits at column {outside[0]} of {len(self.names)}.")
 
     @classmethod
     def numbered(cls, key: str, width: int) -> "Layout":

@@ -47,7 +47,8 @@ class Weights:
 
     def values_for(self, dataset: Dataset) -> np.ndarray:
         """The flat weights, after checking that they belong to `dataset`."""
-        if self.fingerprint != dataset.fingerprint:
+        same_rows = self.ids == dataset.ids and np.array_equal(self.lengths, dataset.lengths)
+        if self.fingerprint != dataset.fingerprint or not same_rows:
             raise InputError(
                 f"These weights were computed for other data ({len(self.ids)} episodes, {len(self.values)} "
                 f"steps) or other keys than {dataset.name} ({len(dataset)} episodes, {dataset.steps} "
@@ -58,12 +59,13 @@ class Weights:
     def save(self, path: Path) -> None:
         episode = np.repeat(np.arange(len(self.ids)), self.lengths)
         starts = np.cumsum(self.lengths) - self.lengths
-        table = pa.table(
-            {
-                "episode": pa.array(self.ids, pa.string()).take(episode),
-                "step": np.arange(len(episode)) - starts[episode],
-                "weight": self.values,
-            },
+        table = pa.Table.from_arrays(
+            [
+                _texts(self.ids).take(_numbers(episode)),
+                _numbers(np.arange(len(episode)) - starts[episode]),
+                _numbers(self.values),
+            ],
+            names=["episode", "step", "weight"],
             metadata={"format_version": str(FORMAT_VERSION), "fingerprint": self.fingerprint},
         )
         with staged_file(path) as draft:
@@ -78,7 +80,10 @@ class Weights:
             metadata = table.schema.metadata or {}
             version = int(metadata[b"format_version"])
             if version <= FORMAT_VERSION:
-                starts = np.flatnonzero(table["step"].to_numpy() == 0)
+                step = table["step"].to_numpy()
+                starts = np.flatnonzero(step == 0)
+                if (step[step > 0] != np.append(-1, step[:-1])[step > 0] + 1).any():
+                    raise ValueError("its steps are out of order")
                 return cls(
                     tuple(table["episode"].take(starts).to_pylist()),
                     np.diff(starts, append=len(table)),
@@ -90,3 +95,15 @@ class Weights:
                 f"{file} is not a usable weights file ({error}). Give the folder that demoweigh audit wrote."
             ) from error
         raise InputError(f"{file} has format version {version}, from a newer demoweigh. Upgrade to read it.")
+
+
+def _numbers(values: np.ndarray) -> pa.Array:
+    """Built from the buffer, because `pa.array` imports pandas where it is installed, which takes half a second."""
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def _texts(values: tuple[str, ...]) -> pa.Array:
+    encoded = [value.encode() for value in values]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(ends), pa.py_buffer(b"".join(encoded)))

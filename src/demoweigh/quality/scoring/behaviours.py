@@ -33,9 +33,10 @@ SEPARATE = 0.65  # distance to an episode's own behaviour, over that to the near
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """For each episode: its `behaviour` [E], numbered from 0; the `error` [E] of the group that predicts it
-    best; and a unit vector `profile` [E, width], close to those of episodes that do the same things."""
+    """For each episode: its `group` [E], or -1, and `behaviour` [E]; the `error` [E] of the group that predicts
+    it best; and a unit vector `profile` [E, width], close to those of episodes that do the same things."""
 
+    group: np.ndarray
     behaviour: np.ndarray
     error: np.ndarray
     profile: np.ndarray
@@ -55,7 +56,7 @@ def find_behaviours(sample: Steps, features: np.ndarray) -> Grouping:
     best, episodes = errors.argmin(axis=1), np.arange(len(group))
     stays = (group >= 0) & (errors[episodes, group] < JOIN_WITHIN * errors[episodes, best])
     behaviour = np.unique(root[np.where(stays, group, best)], return_inverse=True)[1]
-    return Grouping(behaviour, errors.min(axis=1), unit)
+    return Grouping(group, behaviour, errors.min(axis=1), unit)
 
 
 def are_rivals(steps: Steps, grouping: Grouping, careful: np.ndarray) -> bool:

@@ -10,12 +10,12 @@ from demoweigh.data.finding import Finding
 from demoweigh.errors import InputError
 from demoweigh.progress import track
 from demoweigh.quality.checks import CheckResult
-from demoweigh.quality.scoring import sloppiness
 from demoweigh.quality.scoring.agreement import Agreement, measure_agreement
 from demoweigh.quality.scoring.behaviours import are_rivals
 from demoweigh.quality.scoring.frontier import frontier_weights
 from demoweigh.quality.scoring.outcomes import Outcomes, judge_outcomes
 from demoweigh.quality.scoring.shortfall import REVIEW
+from demoweigh.quality.scoring.sloppiness import judge_sloppiness, stray_stretches
 from demoweigh.quality.scoring.spreading import label_correction
 from demoweigh.quality.scoring.steps import comparable_steps
 
@@ -28,8 +28,8 @@ class Evidence:
     """Arrays are [E], in source order, but for `frontier` [N]: the least weight that each step keeps.
 
     `suspicion` is the gravest that any check raised. `error_ratio` compares the episode with the careful
-    ones of its behaviour, and is NaN where there was nothing to compare with. `correction` is what other
-    episodes' labels add to the shortfall. Each of `rivals` lists one task's competing behaviours, as episode
+    ones of its behaviour, and is NaN where there was nothing to compare with. `sloppiness` is the
+    shortfall that it amounts to, and `correction` what other episodes' labels add. Each of `rivals` lists one task's competing behaviours, as episode
     positions with the most typical first.
     """
 
@@ -37,14 +37,11 @@ class Evidence:
     labels: np.ndarray
     suspicion: np.ndarray
     error_ratio: np.ndarray
+    sloppiness: np.ndarray
     correction: np.ndarray
     frontier: np.ndarray
     rivals: list[list[np.ndarray]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-
-    @property
-    def sloppiness(self) -> np.ndarray:
-        return sloppiness.shortfall_of(np.nan_to_num(self.error_ratio, nan=1.0))
 
     @property
     def shortfall(self) -> np.ndarray:
@@ -63,6 +60,7 @@ def gather_evidence(
         _label_array(dataset, labels),
         np.max([np.zeros(count), *(c.suspicion for c in checks if c.suspicion is not None)], axis=0),
         np.full(count, np.nan),
+        np.zeros(count),
         np.zeros(count),
         np.zeros(dataset.steps),
     )
@@ -86,23 +84,22 @@ def _label_array(dataset: Dataset, labels: Mapping[str, float]) -> np.ndarray:
 def _add_task(evidence: Evidence, dataset: Dataset, agreement: Agreement) -> None:
     members = agreement.steps.episodes
     labels, outcome = evidence.labels[members], evidence.outcomes.shortfall[members]
-    ratios = sloppiness.error_ratios(agreement, trusted=(outcome < REVIEW) & ~(labels < 0.5))
-    evidence.error_ratio[members] = ratios
-    shortfall = np.hypot(sloppiness.shortfall_of(ratios), outcome)
-    rivals = are_rivals(agreement.steps, agreement.grouping, sloppiness.shortfall_of(ratios) < REVIEW)
+    ratios, sloppiness = judge_sloppiness(agreement, trusted=(outcome < REVIEW) & ~(labels < 0.5))
+    evidence.error_ratio[members], evidence.sloppiness[members] = ratios, sloppiness
+    shortfall = np.hypot(sloppiness, outcome)
+    rivals = are_rivals(agreement.steps, agreement.grouping, sloppiness < REVIEW)
     if rivals:
         evidence.rivals.append(_behaviours(agreement, shortfall))
     if np.isfinite(labels).any():
-        flagged = evidence.suspicion[members] * (evidence.suspicion[members] >= 1) * (labels < 0.5)
-        known = np.maximum(shortfall, PER_SUSPICION * flagged)
-        evidence.correction[members] = label_correction(agreement, labels, known, rivals)
-    otherwise_good = (outcome + evidence.correction[members] < REVIEW) & ~(labels < 0.5)
-    careful = (shortfall < REVIEW) & otherwise_good
+        flagged = evidence.suspicion[members] >= 1
+        evidence.correction[members] = label_correction(agreement, labels, shortfall, flagged, rivals)
+    otherwise_good = (np.maximum(outcome, evidence.correction[members]) < REVIEW) & ~(labels < 0.5)
+    careful = (shortfall + evidence.correction[members] < REVIEW) & otherwise_good
     evidence.frontier[agreement.steps.rows] = frontier_weights(
         agreement, ratios, careful, otherwise_good & ~careful
     )
     shortest = max(SHORTEST_STRAY_STEPS, round(SHORTEST_STRAY_SECONDS * (dataset.fps or 0)))
-    for start, stop in sloppiness.stray_stretches(agreement, careful, shortest):
+    for start, stop in stray_stretches(agreement, careful, shortest):
         evidence.findings.append(_stray_finding(dataset, start, stop))
 
 

@@ -10,29 +10,37 @@ from demoweigh.quality.scoring.regression import ERROR_FLOOR
 PER_LOG_RATIO = 0.3
 FAMILIAR = 0.3
 WELL_PREDICTED, POORLY_PREDICTED = 0.1, 0.25
+NOISY_GAIN = 3.5
 STRAY_RATIO = 6.0
 STRAY_ERROR = 0.6
 
 
-def error_ratios(agreement: Agreement, trusted: np.ndarray) -> np.ndarray:
-    """[E]: each episode's error as a multiple of that of its behaviour's steadiest `trusted` [E] episodes.
+def judge_sloppiness(agreement: Agreement, trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each episode's error as a multiple of that of its behaviour's steadiest `trusted` [E] episodes, and the
+    shortfall that this amounts to. Both are [E].
 
-    An episode that keeps to states where no other has been cannot be judged, and its ratio tends to 1.
+    An episode that keeps to states where no other has been cannot be judged, and its shortfall tends to 0.
     """
-    excess = np.empty_like(agreement.levels)
+    careful = np.empty_like(agreement.levels)
     for member, reference in _references(agreement, trusted):
         levels = np.sort(agreement.levels[reference], axis=0)
-        careful = levels[max(len(levels) // 12, int(len(levels) > 3))]
-        # Where even careful episodes are hard to predict, the state lacks something that the demonstrator saw,
-        # such as the object's place. A slow departure is then no sign of sloppiness, while shaking still is.
-        explained = np.interp(careful[0], np.log([WELL_PREDICTED, POORLY_PREDICTED]), [1.0, 0.15])
-        excess[member] = (agreement.levels[member] - careful) * [explained, 1.0]
+        careful[member] = levels[max(len(levels) // 25, int(len(levels) > 3))]
+    error, shake = (agreement.levels - careful).T
+    # Where even careful episodes are hard to predict, the state lacks something that the demonstrator saw, such
+    # as the object's place. A slow departure is then no sign of sloppiness, while shaking still is.
+    explained = np.interp(careful[:, 0], np.log([WELL_PREDICTED, POORLY_PREDICTED]), [1.0, 0.15])
+    # Where even careful episodes shake, ratios are small but precise: what exceeds chance counts for more.
+    gain = np.interp(careful[:, 1], np.log([WELL_PREDICTED, POORLY_PREDICTED]), [1.0, NOISY_GAIN])
+    excess = np.max([0 * error, explained * error, shake, gain * (shake - 4 * _chance(agreement))], axis=0)
     known = np.minimum(agreement.steps.episode_means(agreement.familiarity) / FAMILIAR, 1.0)
-    return np.exp(excess.max(axis=1) * known)
+    return np.exp(np.maximum(explained * error, shake)), PER_LOG_RATIO * excess * known
 
 
-def shortfall_of(ratios: np.ndarray) -> np.ndarray:
-    return PER_LOG_RATIO * np.log(np.maximum(ratios, 1.0))
+def _chance(agreement: Agreement) -> float:
+    """The standard deviation of the shaking level among episodes that are alike."""
+    group, level = agreement.grouping.group, agreement.levels[:, 1]
+    groups = [level[group == g] for g in range(group.max() + 1)]
+    return 1.5 * float(np.median(np.abs(np.concatenate([g - g.mean() for g in groups]))))
 
 
 def stray_stretches(agreement: Agreement, careful: np.ndarray, shortest: int) -> Iterator[tuple[int, int]]:
