@@ -43,7 +43,7 @@ Row = dict[str, Any]
 
 
 def trials(dataset: Dataset, robot: Robot, repeats: int, rng: np.random.Generator) -> Iterator[Row]:
-    """A row for each episode of each audit, until every kind and strength has been planted `repeats` times."""
+    """A row for each episode of each audit, until every kind and strength is planted `repeats` times."""
     cells = [(fault, strength) for strength in range(3) for fault in STRENGTHS] * repeats
     at_once = round(SPOILED_SHARE * len(dataset))
     for first in range(0, len(cells), at_once):

@@ -33,7 +33,7 @@ def lag(signals: Signals) -> Outcome:
     for episode in np.flatnonzero(departure >= 1):
         pooled = departures[-1, episode] >= 1
         channels = (
-            np.arange(len(response.channels)) if pooled else departures[:-1, episode].argmax(keepdims=True)
+            np.arange(len(response.channels)) if pooled else departures[:-1, episode].argmax(0, keepdims=True)
         )
         shift = _best_shift(signals, response, episode, channels, tried[-1])
         which = "the actions" if pooled else signals.actions.describe(response.channels[channels])

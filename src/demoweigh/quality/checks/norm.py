@@ -14,6 +14,7 @@ from demoweigh.quality.checks.signals import Signals
 SIGMAS = 4.0
 FAULT = 2.0
 FEWEST_EPISODES = 5
+COMMON_SUSPICION = 0.25
 HIGHEST_SUSPICION = 5.0
 
 
@@ -68,6 +69,15 @@ def at_most_warning(departure: np.ndarray) -> np.ndarray:
 
 
 def suspicion(departure: np.ndarray) -> np.ndarray:
-    """A departure, never negative and growing slowly past the level of a fault."""
+    """A departure that can be compared between checks.
+
+    It grows slowly past the level of a fault. Under the threshold it is bent down where the check finds
+    a little in many episodes, so that a check which is noisy on this set does not drown the others.
+    """
     beyond = FAULT + np.log(np.maximum(departure, FAULT) / FAULT)
-    return np.clip(np.minimum(departure, beyond), 0, HIGHEST_SUSPICION)
+    level = np.clip(np.minimum(departure, beyond), 0, HIGHEST_SUSPICION)
+    faint = level < 1
+    if faint.sum() >= FEWEST_EPISODES:
+        common = np.clip(np.quantile(level[faint], 0.85), COMMON_SUSPICION, 0.6)
+        level[faint] **= np.log(COMMON_SUSPICION) / np.log(common)
+    return level

@@ -57,6 +57,7 @@ SYMPTOMS = {
 }
 SLACK_STEPS = 2
 SLACK_SHARE = 0.3
+LONGEST_LONE_JUMP = 4
 
 
 def run_checks(dataset: Dataset) -> tuple[CheckResult, ...]:
@@ -99,6 +100,8 @@ def _explains(cause: Finding, other: Finding) -> bool:
     if cause.severity == "note" and other.severity != "note":
         return False
     if cause.start is None or cause.stop is None or other.start is None or other.stop is None:
+        return False
+    if cause.check == "jump" != other.check and cause.stop - cause.start > LONGEST_LONE_JUMP:
         return False
     slack = SLACK_STEPS + SLACK_SHARE * (cause.stop - cause.start)
     shared = min(cause.stop + slack, other.stop) - max(cause.start - slack, other.start)

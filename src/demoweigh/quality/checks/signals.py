@@ -179,7 +179,7 @@ def _unwrap(channel: np.ndarray, time: Timeline) -> None:
         return
     if min((channel == low).mean(), (channel == high).mean()) > 0.01:
         return
-    turns = np.cumsum(np.where(across, np.sign(change), 0))
+    turns = np.cumsum(np.where(across, np.sign(change), 0), dtype=np.float64)
     unwrapped = channel / (high - low) - turns
     middle = np.angle(np.exp(2j * np.pi * unwrapped).mean()) / (2 * np.pi)
     unwrapped -= np.round(unwrapped[time.stops - 1] - middle)[time.episode]
