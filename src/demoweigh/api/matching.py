@@ -57,7 +57,7 @@ def _provenance(folder: Path) -> tuple[tuple[Path, ...], dict[str, Any]]:
 
 
 def _of_part(part: Dataset, whole: Dataset, weights: Weights) -> Weights:
-    namesakes = defaultdict(list)
+    namesakes: dict[str, list[tuple[Episode, np.ndarray]]] = defaultdict(list)
     for episode, values in zip(whole, np.split(weights.values_for(whole), whole.offsets[1:-1]), strict=True):
         source, _, id = episode.id.rpartition("/")
         # An episode that two sources share has its weight in only one of them, so the part's own goes first.

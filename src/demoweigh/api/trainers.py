@@ -41,8 +41,8 @@ def frame_sampler(
 
     `dataset` is a LeRobotDataset or robomimic's SequenceDataset, which say how long their action chunks are.
     For a data set class of your own, with one index for each step in source order, give the path or `Dataset`
-    and a `chunk_size`. `weights` is the folder of an audit or a curation, a weights file, or `Weights`. A frame
-    weighs the "mean" or the "min" of its chunk. Each episode's last `drop_last_frames` are never drawn.
+    and a `chunk_size`. `weights` is an audit's or a curation's folder, a weights file or `Weights`. A frame
+    weighs the "mean" or the "min" of its chunk. No episode's last `drop_last_frames` are drawn.
     """
     if drop_last_frames < 0 or (chunk_size is not None and chunk_size < 1):
         raise InputError("chunk_size must be at least 1, and drop_last_frames at least 0.")
@@ -79,7 +79,7 @@ def trainer_command(
     """
     if trainer not in get_args(Trainer):
         raise InputError(f"The trainer must be lerobot or robomimic, not {trainer!r}.")
-    Weights.load(weights)  # a wrong path is refused now, and not once the trainer has started up
+    Weights.load(Path(weights))  # a wrong path is refused now, and not once the trainer has started up
     named = python or (sys.executable if importlib.util.find_spec(trainer) else "python")
     if not (interpreter := shutil.which(named)):
         raise InputError(f"{named} is not a program. Give the Python that has {trainer} with --python.")
