@@ -12,6 +12,7 @@ from demoweigh.data.labels import read_labels
 from demoweigh.errors import InputError
 from demoweigh.quality.assessment import Assessment
 from demoweigh.quality.audit import assess
+from demoweigh.quality.metrics import EPSILON
 from demoweigh.report.audit_commands import Request
 from demoweigh.report.audit_folder import default_folder, refuse_unusable, write_folder
 from demoweigh.report.audit_page import notebook_html
@@ -51,7 +52,7 @@ class Audit(Assessment):
 def audit(
     *data: Data | Sequence[Data],
     out: Place | Literal[True] | None = None,
-    epsilon: float = 0.2,
+    epsilon: float = EPSILON,
     labels: Labels | None = None,
     ignore_outcomes: bool = False,
     **read_options: Any,
@@ -87,6 +88,8 @@ def _path(place: Place) -> Path:
 def _labels(labels: Labels | None, dataset: Dataset) -> dict[str, float]:
     if isinstance(labels, str | os.PathLike):
         return read_labels(_path(labels), dataset)
+    if labels is not None and not hasattr(labels, "items"):
+        raise InputError(f"Labels are a CSV file or a mapping from ids to qualities, not {labels!r:.60}.")
     qualities = {} if labels is None else {str(id): _quality(id, value) for id, value in labels.items()}
     if unknown := sorted(qualities.keys() - set(dataset.ids)):
         raise InputError(

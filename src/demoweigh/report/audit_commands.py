@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from demoweigh.quality.assessment import Assessment
+from demoweigh.quality.metrics import EPSILON
+from demoweigh.report.audit_wording import listed
 
 LABELS_FILE = "labels.csv"
+MOST_NAMED = 30  # episodes, in one command
 _SINGULAR = {"quaternions": "quaternion", "angles": "angle"}
 
 
@@ -32,24 +35,36 @@ class Command:
 def next_command(audit: Assessment, request: Request) -> Command:
     """Curating if there is anything to take out, and training otherwise. Both reuse the read options."""
     if request.folder is None:
-        return Command("Write the weights and the report", '.save("my-audit")')
-    counts = audit.counts
-    if counts["drop"] + counts["trim"] and counts["drop"] < len(audit.episodes):
-        removed = ["the episodes to drop"] * bool(counts["drop"]) + ["the idle starts"] * bool(counts["trim"])
-        purpose = f"Write a copy without {' and '.join(removed)}"
-        out = _free_beside(request.folder, "curated")
-        words, call = ["curate"], f"curate(dataset, audit={str(request.folder)!r}, out={str(out)!r})"
-        options = ["--audit", _path(request.folder), "--out", _path(out)]
-    else:
-        purpose = "Train a policy with the step weights"
-        out = _free_beside(request.folder, "run")
-        words, call = (
-            ["train", "bc"],
-            f"train('bc', dataset, weights={str(request.folder)!r}, out={str(out)!r})",
-        )
-        options = ["--weights", _path(request.folder), "--out", _path(out)]
-    text = _joined([*words, *map(_path, request.data), *options]) if request.data else f"demoweigh.{call}"
-    return Command(purpose, text)
+        return Command("Write the weights and the report", 'result.save("my-audit")')
+    return _curating(audit, request.data, request.folder) or _training(request.data, request.folder)
+
+
+def _curating(audit: Assessment, data: tuple[str, ...], folder: Path) -> Command | None:
+    """One NaN spoils a trainer's statistics whatever its weight, so such episodes are named with --drop."""
+    staying = [episode for episode in audit.episodes if episode.verdict != "drop"]
+    broken = [e.id for e in staying if any(finding.check == "non_finite" for finding in e.findings)]
+    broken = broken if len(broken) < min(len(staying), MOST_NAMED) else []
+    removed = {
+        "the episodes to drop": len(staying) < len(audit.episodes),
+        "the episodes that hold NaN or infinity": bool(broken),
+        "the idle starts": any(episode.keep_from for episode in staying),
+    }
+    if not staying or not any(removed.values()):
+        return None
+    purpose = f"Write a copy without {listed([what for what, some in removed.items() if some])}"
+    out = _free_beside(folder, "curated")
+    if not data:
+        drop = f", drop={broken!r}" if broken else ""
+        return Command(purpose, f"demoweigh.curate(dataset, audit={str(folder)!r}, out={str(out)!r}{drop})")
+    options = ["--audit", _path(folder), "--out", _path(out), *(f"--drop={id}" for id in broken)]
+    return Command(purpose, _joined(["curate", *map(_path, data), *options]))
+
+
+def _training(data: tuple[str, ...], folder: Path) -> Command:
+    out = _free_beside(folder, "run")
+    call = f"demoweigh.train('bc', dataset, weights={str(folder)!r}, out={str(out)!r})"
+    words = ["train", "bc", *map(_path, data), "--weights", _path(folder), "--out", _path(out)]
+    return Command("Train a policy with the step weights", _joined(words) if data else call)
 
 
 def relabel_command(audit: Assessment, request: Request) -> str:
@@ -59,7 +74,7 @@ def relabel_command(audit: Assessment, request: Request) -> str:
         ignoring = ", ignore_outcomes=True" * request.ignore_outcomes
         return f"demoweigh.audit(dataset, labels={LABELS_FILE!r}, {epsilon=}{ignoring})"
     words = ["audit", *map(_path, request.data), *_flags(audit.dataset.read_options), "--labels", LABELS_FILE]
-    words += [f"--epsilon={epsilon}"] * (epsilon != 0.2) + ["--ignore-outcomes"] * request.ignore_outcomes
+    words += [f"--epsilon={epsilon}"] * (epsilon != EPSILON) + ["--ignore-outcomes"] * request.ignore_outcomes
     return _joined(words + (["--out", _path(request.folder)] if request.folder else []))
 
 

@@ -42,7 +42,7 @@ def _obstacle(out: Path) -> str:
     parent = next(folder for folder in out.resolve().parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
         return f"{parent} is not a folder that you can write to"
-    if not os.path.lexists(out):
+    if not out.exists() and not out.is_symlink():
         return ""
     if not out.is_dir() or out.is_symlink():
         return "it exists, and is not a folder"

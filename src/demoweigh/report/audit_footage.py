@@ -85,7 +85,8 @@ def _telling_steps(episode: EpisodeAssessment, count: int) -> list[int]:
 def _stills(footage: Footage, steps: list[int]) -> Iterator[tuple[int, str]]:
     """Footage that is short or cannot be read gives fewer stills. Saying so is left to the checks."""
     try:
-        steps = [step for step in steps if step < footage.count()]
+        frames = footage.count()
+        steps = [step for step in steps if step < frames]
         for step, frame in zip(steps, footage.frames(steps), strict=True):
             yield step, _jpeg(frame)
     except InputError:

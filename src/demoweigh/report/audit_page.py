@@ -86,7 +86,7 @@ def _data(audit: Assessment, folder: Path) -> dict[str, Any]:
 
 
 def _episodes(audit: Assessment) -> dict[str, Any]:
-    """Tasks, reasons and remedies repeat, so each stands once among the texts and is referred to by number."""
+    """Tasks, reasons and remedies repeat, so each stands once in `texts` and is referred to by number."""
     texts: dict[str, int] = {}
 
     def text(value: str) -> int:

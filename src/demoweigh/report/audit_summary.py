@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rich.console import Console
 from rich.text import Text
 
-from demoweigh.quality.assessment import Assessment, EpisodeAssessment
+from demoweigh.quality.assessment import Assessment
 from demoweigh.report import audit_wording as wording
 from demoweigh.report.audit_commands import Request, next_command
 
@@ -18,13 +18,18 @@ _STYLES |= {"note": "dim", "warning": "yellow", "fault": "red"}
 
 @dataclass(frozen=True)
 class Section:
-    """Of its `items`, the first `least` always show; each takes at most `lines` lines."""
+    """Of its `items`, the first `least` always show; a paragraph takes at most `lines` lines.
+
+    Spare lines are shared out by `appetite`. `counts` says how many things each item stands for, if not one.
+    """
 
     name: str
     items: list[Text]
     least: int = 1
     lines: int = 2
     gap: bool = False
+    appetite: int = 1
+    counts: list[int] | None = None
 
 
 def print_summary(audit: Assessment, request: Request, console: Console | None = None) -> None:
@@ -72,7 +77,7 @@ def _sections(audit: Assessment) -> list[Section]:
         Section("Verdict", [_plain(wording.headline(audit), "bold"), counts], least=2, gap=True),
         Section("Crashed", crashed, lines=1),
         Section("Found", [_plain(found)] if found else []),
-        Section("Worst", _worst(audit), least=3, lines=1),
+        _worst(audit),
         Section("The set", findings, lines=3, gap=True),
         Section("Not run", [_plain(sentence) for sentence in wording.skipped_checks(audit)]),
         Section("Scores", [_plain(sentence) for sentence in basis], lines=3),
@@ -82,30 +87,36 @@ def _sections(audit: Assessment) -> list[Section]:
 
 def _metrics(audit: Assessment) -> list[Text]:
     rows = [
-        _plain(f"{name:<28}action variance {variance:<18} state similarity {similarity}")
+        _plain(f"{name:<28} action variance {variance:<17} state similarity {similarity}")
         for name, variance, similarity in wording.metric_rows(audit)
     ]
     notes = " ".join(wording.metric_notes(audit))
     return [*rows, _plain(notes, "dim")] if notes else rows
 
 
-def _worst(audit: Assessment) -> list[Text]:
-    episodes = [episode for episode in wording.worst_first(audit) if episode.verdict != "keep"]
-    width = min(24, max((len(episode.id) for episode in episodes[:HEIGHT]), default=0))
-    return [_episode(episode, width, audit.dataset.fps) for episode in episodes]
+def _worst(audit: Assessment) -> Section:
+    """Episodes with the same verdict for the same reason share an item, so that they crowd out no others."""
+    groups = wording.flagged_alike(audit)
+    width = min(24, max((len(episode.id) for _, episode, _ in groups[:HEIGHT]), default=0))
+    items = [
+        Text.assemble(
+            _plain(f"{_tail(episode.id, width):<{width}}  ", "bold"),
+            (f"{episode.verdict:<6}", _STYLES[episode.verdict]),
+            _plain(f" {episode.score:.2f}  {why}"),
+            "\n"
+            + _plain(
+                f"{'':<{width}}  likewise {wording.some(others, max(1, 50 // (len(others[0]) + 3)))}"
+            ).plain
+            if others
+            else "",
+        )
+        for why, episode, others in groups[:HEIGHT]
+    ]
+    return Section("Worst", items, least=2, lines=1, appetite=3, counts=[1 + len(g[2]) for g in groups])
 
 
-def _episode(episode: EpisodeAssessment, width: int, fps: float | None) -> Text:
-    id = episode.id if len(episode.id) <= width else f"…{episode.id[1 - width :]}"
-    reasons = wording.placed(episode, fps)
-    if not any(finding.message == episode.reason for finding in episode.findings):
-        grave = sum(finding.severity != "note" for finding in episode.findings)
-        reasons.insert(min(grave, 1), episode.reason.removesuffix("."))
-    return Text.assemble(
-        _plain(f"{id:<{width}}  ", "bold"),
-        (f"{episode.verdict:<6}", _STYLES[episode.verdict]),
-        _plain(f" {episode.score:.2f}  {'; '.join(reasons)}"),
-    )
+def _tail(id: str, width: int) -> str:
+    return id if len(id) <= width else f"…{id[1 - width :]}"
 
 
 def _advice(audit: Assessment) -> list[Text]:
@@ -123,19 +134,28 @@ def _plain(text: str, style: str = "") -> Text:
 
 
 def _fitted(sections: list[Section], console: Console, width: int, room: int) -> list[Text]:
-    """Each section's least, and then an item more for each in turn while there is room."""
+    """Each section's least, and then an item at a time for the hungriest while there is room."""
     sections = [section for section in sections if section.items]
-    wrapped = [[_wrapped(item, s.lines, console, width) for item in s.items[:HEIGHT]] for s in sections]
+    wrapped = [
+        [
+            [line for part in item.split() for line in _wrapped(part, s.lines, console, width)]
+            for item in s.items[:HEIGHT]
+        ]
+        for s in sections
+    ]
 
     def lines(shown: list[int]) -> list[Text]:
         return [line for parts in zip(sections, wrapped, shown, strict=True) for line in _lines(*parts)]
 
     shown = [min(section.least, len(section.items)) for section in sections]
-    for _ in range(12):
-        for index, items in enumerate(wrapped):
-            more = [count + (position == index) for position, count in enumerate(shown)]
-            if more[index] <= len(items) and len(lines(more)) <= room:
-                shown = more
+    hungry = set(range(len(sections)))
+    while hungry:
+        index = min(hungry, key=lambda i: sum(map(len, wrapped[i][: shown[i]])) / sections[i].appetite)
+        more = [count + (position == index) for position, count in enumerate(shown)]
+        if more[index] <= len(wrapped[index]) and len(lines(more)) <= room:
+            shown = more
+        else:
+            hungry.remove(index)
     return lines(shown)
 
 
@@ -148,8 +168,8 @@ def _wrapped(item: Text, most: int, console: Console, width: int) -> list[Text]:
 
 def _lines(section: Section, items: list[list[Text]], shown: int) -> list[Text]:
     body = [line for item in items[:shown] for line in item]
-    if shown < len(section.items):
-        body.append(_plain(f"and {len(section.items) - shown:,} more in the report", "dim"))
+    if hidden := sum((section.counts or [1] * len(section.items))[shown:]):
+        body.append(_plain(f"and {hidden:,} more in the report", "dim"))
     names = [section.name, *[""] * (len(body) - 1)]
     lines = [Text.assemble((name.ljust(MARGIN), "dim"), line) for name, line in zip(names, body, strict=True)]
     return [Text(), *lines] if section.gap else lines

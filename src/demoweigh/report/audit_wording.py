@@ -24,6 +24,10 @@ def spoken(check: str) -> str:
     return check.replace("_", " ")
 
 
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
 def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
@@ -33,8 +37,7 @@ def headline(audit: Assessment) -> str:
     counts, total = audit.counts, len(audit.episodes)
     actions = [f"{verdict} {counts[verdict]:,}" for verdict in _VERDICTS[:3] if counts[verdict]]
     if actions:
-        listed = " and ".join(filter(None, [", ".join(actions[:-1]), actions[-1]]))
-        sentence = f"{listed.capitalize()} of {counted(total, 'episode')}"
+        sentence = f"{listed(actions).capitalize()} of {counted(total, 'episode')}"
     else:
         sentence = f"Nothing stands out in {counted(total, 'episode')}"
     if audit.crashed:
@@ -105,7 +108,7 @@ def metric_notes(audit: Assessment) -> list[str]:
         notes.append(f"Measured within each of {len(metrics.tasks):,} tasks.")
     left_out = ((len(metrics.ignored_columns), "unchanging column"), (metrics.skipped_steps, "unusable step"))
     if parts := [counted(count, noun) for count, noun in left_out if count]:
-        notes.append(f"Left out: {' and '.join(parts)}.")
+        notes.append(f"Left out: {listed(parts)}.")
     return notes
 
 
@@ -136,6 +139,25 @@ def place(finding: Finding, steps: int, fps: float | None) -> str:
 
 def placed(episode: EpisodeAssessment, fps: float | None) -> list[str]:
     return [f"{spoken(f.check)} {place(f, episode.steps, fps)}" for f in gravest_first(episode.findings)]
+
+
+def why(episode: EpisodeAssessment, fps: float | None) -> str:
+    """The findings and their places, after the reason if that is not one of them."""
+    explained = any(finding.message == episode.reason for finding in episode.findings)
+    parts = placed(episode, fps)
+    grave = any(finding.severity != "note" for finding in episode.findings)
+    if not explained:
+        parts.insert(1 if grave else 0, episode.reason.removesuffix("."))
+    return "; ".join(parts)
+
+
+def flagged_alike(audit: Assessment) -> list[tuple[str, EpisodeAssessment, list[str]]]:
+    """Worst first, each distinct `why` with its worst episode and the ids of the others that share it."""
+    groups: dict[tuple[str, str], list[EpisodeAssessment]] = {}
+    for episode in worst_first(audit):
+        if episode.verdict != "keep":
+            groups.setdefault((episode.verdict, why(episode, audit.dataset.fps)), []).append(episode)
+    return [(text, first, [e.id for e in others]) for (_, text), (first, *others) in groups.items()]
 
 
 def skipped_checks(audit: Assessment) -> list[str]:

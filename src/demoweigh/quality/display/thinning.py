@@ -28,7 +28,7 @@ def share_points(lengths: np.ndarray, favoured: np.ndarray, budget: int) -> np.n
 
 @dataclass(frozen=True, eq=False)
 class Thinning:
-    """An episode with fewer `points` than `lengths` is cut into equal runs, and keeps the extremes of each."""
+    """An episode with fewer `points` than `lengths` is cut into equal runs and keeps their extremes."""
 
     lengths: np.ndarray
     points: np.ndarray

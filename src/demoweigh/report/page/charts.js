@@ -1,6 +1,7 @@
 // An episode's step weights and signals, one above the other under a shared cursor.
 
-const FIRST_CHARTS = 8;
+const FIRST_CHARTS = 10;
+const isWide = data.signals.names.length > 16;
 let allCharts = false;
 
 /** Points in a box of 1000 by 100. The pen lifts over missing values. */
@@ -62,15 +63,29 @@ function timeTicks(steps) {
   return marks.map((mark) => html("span", { style: `left: ${percent(mark / end)}` }, `${mark}${data.fps ? " s" : ""}`));
 }
 
-/** The rows of the signals: those that the findings name, and then actions and states by turns. */
-function signalOrder(episode) {
-  const named = data.signals.named[episode.position] ?? [];
-  const seen = { action: 0, state: 0 };
-  const rows = data.signals.names.map(([kind, name], index) => {
-    return { kind, name, row: index + 1, named: named.includes(name), place: seen[kind]++ };
+/** How far a trace lies outside its band, as a share of the band's extent. It only picks the charts to show. */
+function straying({ values, band: [lower, upper] }) {
+  const [low, high] = extent([...lower, ...upper]);
+  const outside = lower.map((edge, phase) => {
+    const value = values[Math.round((phase * (values.length - 1)) / (lower.length - 1))];
+    return Math.max(0, edge - value, value - upper[phase]) / (high - low) || 0;
   });
-  const shown = rows.toSorted((a, b) => b.named - a.named || a.place - b.place);
-  return shown.slice(0, allCharts ? undefined : FIRST_CHARTS).sort((a, b) => b.named - a.named || a.row - b.row);
+  return outside.reduce((sum, part) => sum + Math.min(1, part));
+}
+
+/** The signals that the findings name come first. Of many, only they and those that stray most are shown. */
+function signalsOf({ position }, signals) {
+  const named = data.signals.named[position] ?? [];
+  const all = data.signals.names.map(([kind, name], index) => {
+    const row = index + 1;
+    return { kind, name, row, named: named.includes(row), values: signals.trace(position, row), band: signals.band(position, row) };
+  });
+  const first = named.map((row) => all[row - 1]);
+  const others = all.filter((signal) => !signal.named);
+  if (allCharts || !isWide) return [...first, ...others];
+  const ranked = others.map((signal) => [straying(signal), signal]).sort((a, b) => b[0] - a[0]);
+  const strayers = ranked.slice(0, Math.max(0, FIRST_CHARTS - first.length)).map(([, signal]) => signal);
+  return [...first, ...strayers.sort((a, b) => a.row - b.row)];
 }
 
 function legend(episode, ontoggle) {
@@ -78,11 +93,12 @@ function legend(episode, ontoggle) {
   const size = bandSizes[bandOf[episode.position]];
   const notes = [
     size > 1 && `Grey: the ${size < 10 ? "range" : "middle 80%"} of ${counted(size, "episode")}, stretched to this one's length.`,
+    isWide && !allCharts && size > 1 && "These signals stray from it most.",
     points[episode.position] < episode.steps && `Thinned to ${points[episode.position]} points, extremes kept.`,
     omitted > 0 && `${counted(omitted, "column")} left out.`,
   ];
   const label = allCharts ? "Show fewer" : `Show all ${names.length} signals`;
-  const toggle = names.length > FIRST_CHARTS && html("button", { id: "all-signals", onclick: ontoggle }, label);
+  const toggle = isWide && html("button", { id: "all-signals", onclick: ontoggle }, label);
   return html("p", { class: "caption split legend" }, html("span", {}, notes.filter(Boolean).join(" ")), toggle);
 }
 
@@ -113,9 +129,7 @@ function chartsOf(episode, signals, { onseek, onplay }) {
     plot.onpointerleave = () => point(current);
   }
   function draw() {
-    rows = signalOrder(episode).map(({ row, ...signal }) =>
-      chart(episode, { ...signal, values: signals.trace(position, row), band: signals.band(position, row) }),
-    );
+    rows = signalsOf(episode, signals).map((signal) => chart(episode, signal));
     rows.forEach(listen);
     rest.replaceChildren(...rows.map((row) => row.element), legend(episode, toggle));
     point(current);

@@ -49,9 +49,8 @@ function showDetail(episode, signals, step) {
       mark.setAttribute("aria-pressed", Number(mark.dataset.label) === episode.label);
     }
   }
-  const explained = findings.some((finding) => finding.message === episode.reason);
   const reasons = [
-    !explained && html("p", { class: `finding ${episode.verdict}` }, episode.reason),
+    !episode.explained && html("p", { class: `finding ${episode.verdict}` }, episode.reason),
     ...findings.map((finding, number) => findingButton(finding, () => visit(number))),
   ];
   const story = [heading(episode), html("p", { class: "task" }, episode.task), html("div", { class: "reasons" }, reasons)];

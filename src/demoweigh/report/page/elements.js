@@ -10,8 +10,9 @@ const episodes = data.episodes.map((row, position) => {
     const [place, message, remedy] = texts.map((number) => data.texts[number]);
     return { check, severity, start, stop, place, message, remedy };
   });
-  const texts = { task: data.texts[task], reason: data.texts[reason] };
-  return { position, id, cell, steps, score, verdict, weight, keepFrom, label, success, findings, ...texts };
+  const explained = findings.some((finding) => finding.message === data.texts[reason]);
+  const story = { task: data.texts[task], reason: data.texts[reason], findings, explained };
+  return { position, id, cell, steps, score, verdict, weight, keepFrom, label, success, ...story };
 });
 data.order.forEach((position, rank) => (episodes[position].rank = rank));
 
@@ -66,6 +67,6 @@ function flaggedRanges({ findings, steps }) {
   return placed.reverse().map((finding) => {
     const share = (finding.stop - finding.start) / steps;
     const style = `left: ${percent(finding.start / steps)}; width: ${percent(share)}`;
-    return html("i", { class: `${toneOf(finding)} ${share < 1 ? "" : "whole"}`, style });
+    return html("i", { class: `${toneOf(finding)} ${share < 0.4 ? "" : "long"}`, style });
   });
 }

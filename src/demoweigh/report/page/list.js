@@ -8,8 +8,10 @@ function rowOf(episode) {
   const { label, steps } = episode;
   const mark = label !== null && html("b", { class: label >= 0.5 ? "keep" : "drop" }, labelWord(label));
   const ruler = { class: "ruler", title: counted(steps, "step"), style: `width: ${percent(steps / longest)}` };
-  const explained = episode.findings.some((finding) => finding.message === episode.reason);
-  const places = episode.findings.slice(0, 4).map(({ check, place }) => `${check} ${place.split(" (")[0]}`);
+  const places = episode.findings.slice(0, 4).map(({ check, place, message }) => {
+    return place === "throughout" ? `${check}: ${message}` : `${check} ${place.split(" (")[0]}`;
+  });
+  const reasons = episode.explained ? places : [episode.reason, ...places];
   return html(
     "div",
     { class: "row", role: "option", id: `row-${episode.position}`, "data-position": episode.position },
@@ -18,7 +20,7 @@ function rowOf(episode) {
     html("span", {}, episode.score.toFixed(2)),
     html("span", { class: "soft" }, episode.weight.toFixed(2)),
     html("span", ruler, flaggedRanges(episode)),
-    html("span", { class: "why", title: episode.reason }, mark, explained ? places.join(", ") : episode.reason),
+    html("span", { class: "why", title: episode.reason }, mark, reasons.join(" · ")),
   );
 }
 

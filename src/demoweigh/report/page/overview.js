@@ -65,9 +65,10 @@ function heatLayers(places, variances) {
 function stateMap(map, onopen) {
   const chart = $("#map");
   const places = map.places.map(([x, y]) => [30 + 0.562 * x, 312 - 0.304 * y]);
-  const [across, up] = map.axes.map(
-    ({ names, share }) => `${names.map((name) => name.slice(-24)).join(", ")} (${Math.round(100 * share)}%)`,
-  );
+  const [across, up] = map.axes.map(({ names, share }) => {
+    const text = names.join(", ").length > 26 ? names[0].slice(-26) : names.join(", ");
+    return `${text} (${Math.round(100 * share)}%)`;
+  });
   const heat = svg("g");
   const route = svg("path", { class: "open" });
   chart.append(
@@ -83,7 +84,9 @@ function stateMap(map, onopen) {
   paint();
 
   function nearest(event) {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse());
+    // A click has whole coordinates and a move does not, and both must find the same state.
+    const pointer = new DOMPoint(Math.floor(event.clientX), Math.floor(event.clientY));
+    const { x, y } = pointer.matrixTransform(chart.getScreenCTM().inverse());
     const distances = places.map((place) => Math.hypot(place[0] - x, place[1] - y));
     const least = Math.min(...distances);
     return least < 12 ? distances.indexOf(least) : -1;
