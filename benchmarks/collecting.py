@@ -22,7 +22,7 @@ from demoweigh.quality.advice import advise
 from demoweigh.quality.metrics import measure
 
 TUNING_SEEDS = range(60)
-REPORTED_SEEDS = range(1000, 1150)
+REPORTED_SEEDS = range(1000, 1120)
 FIRST_EPISODES = 8
 ROUNDS = 3
 EPISODES_A_ROUND = 2

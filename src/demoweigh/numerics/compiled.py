@@ -13,6 +13,7 @@ Piece = TypeVar("Piece")
 
 # Kernels allocate nothing, so they go without reference counts, which would cost more than their sums.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PART_OPTIONS: dict[str, Any] = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -25,7 +26,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a part of a kernel, which only kernels can call."""
-    return numba.njit(function, forceinline=True, **(_OPTIONS | {"no_cpython_wrapper": True}))
+    return numba.njit(function, **_PART_OPTIONS)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

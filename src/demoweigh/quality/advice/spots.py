@@ -15,7 +15,8 @@ FEWEST_POINTS = 5
 MOST_POINTS = 2000
 CANDIDATES = 1000
 LONELIER_THAN_USUAL = 4.0
-OVERSHOOT = 4.0
+OVERSHOOT = 2.0  # n even draws fall short of each end of their range by one part in n − 1; look twice as far
+PLAUSIBLE_DEVIATIONS = 2.5
 MOST_GAPS = 3
 
 
@@ -41,20 +42,20 @@ def _thin_spots(
     """
     if not columns:
         return
-    raw = np.column_stack(
-        [survey.raw(np.concatenate([rows, settled, survey.sample]), column) for column in columns]
-    )
+    raw = np.column_stack([survey.raw(np.concatenate([rows, settled]), column) for column in columns])
     whole_set = survey.features.shuffled[:SAMPLE]
     centre, unit = raw.mean(axis=0), np.array([survey.raw(whole_set, column).std() for column in columns])
     scaled = (raw - centre) / np.where(unit > 0, unit, 1.0)
     if not (chosen := _spanning_columns(scaled[: len(rows)])):
         return
-    points, visited = scaled[: len(rows), chosen], np.quantile(scaled[:, chosen], [0, 1], axis=0)
+    points = scaled[: len(rows), chosen]
+    margin = OVERSHOOT / (len(points) - 1) * np.ptp(points, axis=0)
+    bounds = np.stack([points.min(axis=0) - margin, points.max(axis=0) + margin])
     some = np.random.default_rng(0).permutation(len(rows))[:MOST_POINTS]
-    gaps = _gaps(points[some], scaled[len(rows) + some][:, chosen], visited, survey.radius)
+    gaps = _gaps(points[some], scaled[len(rows) + some][:, chosen], bounds, survey.radius)
     for box in (*_lone_group(points[some], survey.radius), *gaps):
         inside = int(((box[0] <= points) & (points <= box[1])).all(axis=1).sum())
-        lows, highs = (box.clip(*visited) * unit[chosen] + centre[chosen]).tolist()
+        lows, highs = (box.clip(*bounds) * unit[chosen] + centre[chosen]).tolist()
         where = tuple(map(Range, (survey.dataset.state.names[columns[c]] for c in chosen), lows, highs))
         closest = rows[np.argsort(np.linalg.norm(points - box.mean(axis=0), axis=1), kind="stable")]
         step = int(survey.step(closest[0]))
@@ -89,18 +90,17 @@ def _lone_group(points: np.ndarray, radius: float) -> Iterator[np.ndarray]:
         yield np.stack([group.min(axis=0) - reach.max() / 10, group.max(axis=0) + reach.max() / 10])
 
 
-def _gaps(
-    points: np.ndarray, settled: np.ndarray, visited: np.ndarray, radius: float
-) -> Iterator[np.ndarray]:
+def _gaps(points: np.ndarray, settled: np.ndarray, bounds: np.ndarray, radius: float) -> Iterator[np.ndarray]:
     """Corners around the places farthest from every point, each counted as filled before the next.
 
-    Candidates lie on lines through two points. They run a little past the ends while the points are few,
-    as the next point may well do, but never outside the range that the task has `visited`.
+    Candidates fill the `bounds`, less the corners that the points' covariance makes implausible.
     """
-    rng, overshoot = np.random.default_rng(0), OVERSHOOT / (len(points) - 1)
-    first, second = points[rng.integers(len(points), size=(2, CANDIDATES))]
-    along = rng.uniform(-overshoot, 1 + overshoot, (CANDIDATES, 1))
-    candidates = (first + along * (second - first)).clip(*visited)
+    candidates = np.random.default_rng(0).uniform(*bounds, (CANDIDATES, points.shape[1]))
+    offsets, precision = candidates - points.mean(axis=0), np.linalg.pinv(np.atleast_2d(np.cov(points.T)))
+    deviations = np.sqrt(np.einsum("ci,ij,cj->c", offsets, precision, offsets).clip(0))
+    candidates = candidates[
+        deviations <= max(deviations.min(), PLAUSIBLE_DEVIATIONS * (1 + 2 * OVERSHOOT / len(points)))
+    ]
     gaps = _distances(candidates, np.vstack([points, settled])).min(axis=1)
     for _ in range(MOST_GAPS):
         widest = candidates[gaps.argmax()]
