@@ -98,8 +98,8 @@ class Conversion:
             first = held if first is None else first
             if held != first:
                 raise InputError(
-                    f"Episode {take.episode.id} differs from the first in {listed(sorted(held ^ first))}, and "
-                    f"{format} needs the same columns in all. Use --format robomimic or minari, or --drop it."
+                    f"Episode {take.episode.id} differs from the first in {listed(sorted(held ^ first))}, "
+                    f"and {format} needs the same columns in all. Use --format robomimic or minari."
                 )
             yield take
 
@@ -188,7 +188,8 @@ def _is_encoded(frames: np.ndarray) -> bool:
 def _is_eight_bit(frames: np.ndarray) -> bool:
     """Whether a camera's frames hold all of its values. Depth maps and floats are kept as columns too."""
     if not _is_encoded(frames):
-        return frames.dtype == np.uint8
+        coloured = frames.shape[3:] == (3,)
+        return frames.dtype == np.uint8 or (coloured and all(np.array_equal(_picture(f), f) for f in frames))
     with Image.open(io.BytesIO(bytes(frames[0]))) as image:
         return image.mode in ("RGB", "L", "P")
 

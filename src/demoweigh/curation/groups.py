@@ -1,7 +1,7 @@
 """Copies of HDF5 episode groups, with every array and attribute, less the steps that are cut."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import h5py
@@ -31,21 +31,20 @@ def copy_episodes(
     episodes: Sequence[tuple[Cut, str, str]], source: h5py.Group, target: h5py.Group
 ) -> Iterator[tuple[Cut, h5py.Group, h5py.Group]]:
     """Copy each cut from its old name to its new one, and yield it with both groups."""
-    shortest = min(episodes, key=lambda item: len(item[0].episode))
-    longest = max(episodes, key=lambda item: len(item[0].episode))
-    # An array may have as many rows as some episode has steps by chance, but not as two unlike episodes.
-    constant = {
-        key
-        for cut, old, _ in (shortest, longest)
-        for key, column in GroupColumns(source[old]).items()
-        if not is_stepwise(column.shape, cut)
-    }
+    constant = _constant_keys(source, {len(cut.episode): old for cut, old, _ in episodes})
     for cut, old, new in episodes:
         if cut.is_whole:
             copy_member(source[old], target, new)
         else:
             _copy_steps(source[old], target.create_group(new), cut, constant, "")
         yield cut, source[old], target[new]
+
+
+def _constant_keys(source: h5py.Group, by_length: Mapping[int, str]) -> set[str]:
+    """Arrays that are as long in the shortest episode as in the longest, and match any only by chance."""
+    short, long = (GroupColumns(source[by_length[pick(by_length)]]) for pick in (min, max))
+    shared = set(short) & set(long) if len(by_length) > 1 else ()
+    return {key for key in shared if short[key].shape == long[key].shape}
 
 
 def is_stepwise(shape: tuple[int, ...] | None, cut: Cut) -> bool:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,6 +18,7 @@ from demoweigh.curation.plan import Cut, Plan
 from demoweigh.curation.targets import Target
 from demoweigh.formats import minari
 from demoweigh.formats.files import read_json
+from demoweigh.formats.hdf5_output import writing
 from demoweigh.progress import track
 
 _GROUPS = Path("data", "main_data.hdf5")
@@ -50,7 +50,7 @@ def convert(plan: Plan, target: Target, folder: Path) -> Plan:
     minari.write(replace(plan.dataset, episodes=tuple(cut.trimmed() for cut in plan.cuts)), inner)
     (inner / "data").rename(folder / "data")
     inner.rmdir()
-    with h5py.File(folder / _GROUPS, "r+") as file:
+    with writing(folder / _GROUPS) as file:
         for number, take in enumerate(Conversion(plan, folder)):
             arrays = {f"source/{key}": values for key, values in take.extras.items()}
             if take.episode.timestamps is not None:
@@ -61,7 +61,7 @@ def convert(plan: Plan, target: Target, folder: Path) -> Plan:
 
 
 def _copy_groups(source: Path, numbered: list[tuple[int, Cut]], path: Path) -> None:
-    with open_source(source) as file, h5py.File(path, "a", track_order=True) as new:
+    with open_source(source) as file, writing(path, track_order=True) as new:
         copy_attributes(file, new)
         names = [(cut, f"episode_{cut.source_id}", f"episode_{number}") for number, cut in numbered]
         copies = track(copy_episodes(names, file, new), "Copying episodes", len(names))
@@ -100,7 +100,7 @@ def _describe(plan: Plan, folder: Path, out: Path, described: dict[str, Any]) ->
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
     totals = {"total_episodes": len(plan.cuts), "total_steps": plan.steps, "dataset_id": _dataset_id(out)}
     if (folder / _GROUPS).exists():
-        with h5py.File(folder / _GROUPS, "r+") as file:  # Minari 0.4 keeps its metadata here
+        with writing(folder / _GROUPS) as file:  # Minari 0.4 keeps its metadata here
             file.attrs.update({key: value for key, value in totals.items() if key in file.attrs})
             if not described:
                 return

@@ -93,13 +93,13 @@ def _hdf5(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
 
 
 def _zarr(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
-    from demoweigh.formats.zarr import open_store
+    from demoweigh.formats.zarr import _Array, _described, open_store
 
     with open_store(path) as root:
-        members: dict[str, Any] = dict(root.members(max_depth=None))
-        arrays = {key.removeprefix("data/"): m for key, m in members.items() if hasattr(m, "shape")}
-        shared = {f"{key}/{name}": value for key, m in members.items() for name, value in m.attrs.items()}
-        yield from _flat(path, dict(sorted(arrays.items())), {**root.attrs, **shared}, cuts, plan)
+        arrays = {key: _Array(path, root, key, metadata)._array for key, metadata in _described(path).items()}
+        shared = {f"{key}/{name}": value for key, a in arrays.items() for name, value in a.attrs.items()}
+        columns = {key.removeprefix("data/"): arrays[key] for key in sorted(arrays)}
+        yield from _flat(path, columns, {**root.attrs, **shared}, cuts, plan)
 
 
 def _table(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:

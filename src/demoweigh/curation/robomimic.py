@@ -12,6 +12,7 @@ from demoweigh.curation.groups import copy_attributes, copy_episodes, copy_membe
 from demoweigh.curation.plan import Plan
 from demoweigh.curation.targets import DEMOS_FILE, Target
 from demoweigh.formats.hdf5 import GroupColumns
+from demoweigh.formats.hdf5_output import writing
 from demoweigh.progress import track
 
 _ROBOSUITE, _GYM = 1, 2  # robomimic's numbers for kinds of environment
@@ -23,7 +24,7 @@ def are_alike(sources: Sequence[Path]) -> bool:
 
 
 def copy(plan: Plan, target: Target, folder: Path) -> Plan:
-    with h5py.File(folder / DEMOS_FILE, "w") as new:
+    with writing(folder / DEMOS_FILE) as new:
         data = new.create_group("data")
         for order, (source, numbered) in enumerate(plan.by_source()):
             with open_source(source) as file:
@@ -41,7 +42,7 @@ def copy(plan: Plan, target: Target, folder: Path) -> Plan:
 
 
 def convert(plan: Plan, target: Target, folder: Path) -> Plan:
-    with h5py.File(folder / DEMOS_FILE, "w") as new:
+    with writing(folder / DEMOS_FILE) as new:
         data = new.create_group("data")
         data.attrs["env_args"] = json.dumps(_environment(plan))
         for number, take in enumerate(Conversion(plan, folder)):

@@ -27,12 +27,11 @@ def select(plan: Plan, target: Target, draft: Path) -> tuple[Plan, str]:
 
 def _add_mask(plan: Plan, path: Path) -> str:
     """robomimic's own convention names the two halves of a mask by the suffixes _train and _valid."""
-    import h5py
-
     from demoweigh.curation.robomimic import write_mask
+    from demoweigh.formats.hdf5_output import writing
 
     ids = [cut.source_id for cut in plan.cuts]
-    with h5py.File(path, "r+") as file:
+    with writing(path) as file:
         taken = {name.removesuffix("_train").removesuffix("_valid") for name in file.get("mask", ())}
         names = itertools.chain(["demoweigh"], (f"demoweigh{number}" for number in itertools.count(2)))
         name = next(name for name in names if name not in taken)

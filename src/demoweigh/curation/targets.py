@@ -60,7 +60,7 @@ def choose_target(dataset: Dataset, out: Path, format: str | None) -> Target:
     needed = {"episode-list": "lerobot", "robomimic-mask": "robomimic"}.get(format)
     if needed and (families(dataset) != {needed} or len(dataset.paths) > 1):
         raise InputError(
-            f"--format {format} needs a single {needed} set, and {dataset.name} is not one. Leave the option out."
+            f"--format {format} needs one {needed} set, which {dataset.name} is not. Choose another."
         )
     return target
 

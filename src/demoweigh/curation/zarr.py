@@ -1,8 +1,13 @@
 """Writes Diffusion Policy's replay buffer."""
 
+import itertools
+import json
+import math
+import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -14,7 +19,7 @@ from demoweigh.curation.groups import BLOCK_BYTES
 from demoweigh.curation.plan import Plan
 from demoweigh.curation.targets import Target
 from demoweigh.curation.videos import Cutter, videos_of
-from demoweigh.formats.zarr import open_store
+from demoweigh.formats.zarr import _Array, _described, open_store
 from demoweigh.progress import track
 
 _ENDS = "meta/episode_ends"
@@ -45,29 +50,52 @@ def _video_path(folder: Path, key: str, episode: int) -> Path:
 
 def _copy_store(plan: Plan, folder: Path) -> None:
     """Each array keeps its type, chunks and codecs."""
-    with open_store(plan.dataset.paths[0]) as root:
+    path = plan.dataset.paths[0]
+    with open_store(path) as root:
+        arrays = {key: _Array(path, root, key, metadata) for key, metadata in _described(path).items()}
         new = zarr.create_group(folder, zarr_format=root.metadata.zarr_format, attributes=dict(root.attrs))
-        starts = np.append(0, np.asarray(root[_ENDS])).astype(np.int64)
-        steps = root[f"data/{plan.dataset.action.keys[0]}"].shape[0]  # type: ignore[union-attr]
-        kept_steps, kept_episodes = np.zeros(steps, bool), np.zeros(len(starts), bool)
-        for cut in plan.cuts:
-            kept_steps[starts[int(cut.source_id)] :][cut.steps] = kept_episodes[int(cut.source_id)] = True
-        for key, member in track(sorted(root.members(max_depth=None)), "Copying arrays"):
-            if isinstance(member, zarr.Group):
-                new.require_group(key).attrs.update(member.attrs)
-            elif key == _ENDS:
-                _like(member, new, key, (len(plan.cuts),))[:] = _ends(plan)
-            elif not member.shape:
-                _like(member, new, key, ())[...] = member[...]
-            elif key.startswith("meta/") and member.shape[0] == len(starts) - 1:
-                _copy_rows(member, new, key, kept_episodes[:-1])
+        for name in sorted({str(parent) for key in arrays for parent in PurePosixPath(key).parents[:-1]}):
+            new.create_group(name, attributes=dict(root[name].attrs) if name in root else {})
+        ends = arrays.pop(_ENDS)._array
+        _like(ends, new, _ENDS, (len(plan.cuts),))[:] = _ends(plan)
+        steps, episodes = _kept(plan, ends[:], arrays[f"data/{plan.dataset.action.keys[0]}"].shape[0])
+        for key, array in track(list(arrays.items()), "Copying arrays"):
+            own = episodes if key.startswith("meta/") else steps
+            kept = next((rows for rows in (own, steps) if array.shape[:1] == rows.shape), None)
+            if kept is None:
+                _like(array._array, new, key, array.shape)[...] = array._array[...]
+            elif array.metadata.get("chunks", [0])[0] == 1:
+                _copy_chunks(path, key, array.metadata, kept, folder / key)
             else:
-                _copy_rows(
-                    member,
-                    new,
-                    key,
-                    kept_steps if member.shape[0] == steps else np.ones(member.shape[0], bool),
-                )
+                _copy_rows(array._array, new, key, kept)
+
+
+def _kept(plan: Plan, ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each of the source's steps is kept, and whether each of its episodes is."""
+    starts, numbers = np.append(0, ends).astype(np.int64), [int(cut.source_id) for cut in plan.cuts]
+    steps = np.zeros(count, bool)
+    for number, cut in zip(numbers, plan.cuts, strict=True):
+        steps[starts[number] :][cut.steps] = True
+    return steps, np.isin(np.arange(len(ends)), numbers)
+
+
+def _copy_chunks(store: Path, key: str, metadata: dict[str, Any], kept: np.ndarray, out: Path) -> None:
+    """Chunks of one row, as cameras have, are renumbered without being decoded, whatever their codec."""
+    separator, (_, *sizes) = metadata.get("dimension_separator") or ".", metadata["shape"]
+    grid = [range(math.ceil(size / chunk)) for size, chunk in zip(sizes, metadata["chunks"][1:], strict=True)]
+    out.mkdir()
+    (out / ".zarray").write_text(json.dumps(metadata | {"shape": [int(kept.sum()), *sizes]}))
+    with zipfile.ZipFile(store) if store.is_file() else nullcontext() as archive:
+        source = (zipfile.Path(archive) if archive else store) / key
+        names = [
+            [separator.join(map(str, (row, *rest))) for row in rows]
+            for rows in zip(np.flatnonzero(kept), itertools.count())
+            for rest in itertools.product(*grid)
+        ]
+        for old, new in [(".zattrs", ".zattrs"), *names]:
+            if (source / old).is_file():
+                (out / new).parent.mkdir(parents=True, exist_ok=True)
+                (out / new).write_bytes((source / old).read_bytes())
 
 
 def convert(plan: Plan, target: Target, folder: Path) -> Plan:
@@ -75,13 +103,13 @@ def convert(plan: Plan, target: Target, folder: Path) -> Plan:
     root = zarr.create_group(folder, zarr_format=2)
     root.create_array(_ENDS, data=_ends(plan), config=_EVERY_CHUNK)
     columns: dict[str, _Column] = {}
-    has_tasks = any(cut.episode.task for cut in plan.cuts)
+    longest_task = max(len(cut.episode.task) for cut in plan.cuts)
     for take in Conversion(plan, folder).uniform("zarr"):
         episode = take.episode
         arrays = {"state": episode.states, "action": episode.actions, **take.signals}
         arrays |= {f"source.{key.replace('/', '.')}": values for key, values in take.extras.items()}
-        if has_tasks:
-            arrays["task"] = np.full(len(episode), episode.task, np.dtypes.StringDType())
+        if longest_task:
+            arrays["task"] = np.full(len(episode), episode.task, f"U{longest_task}")
         blocks: dict[str, Iterator[np.ndarray]] = {key: iter([values]) for key, values in arrays.items()}
         blocks |= {name: (frame[None] for frame in camera.frames()) for name, camera in take.cameras.items()}
         for key, parts in blocks.items():
