@@ -132,7 +132,9 @@ def claims_table(studies: list[StudyResults]) -> str:
             if all(row.complete for row in above + below):
                 mean, error = Estimate.of(by_seed(above) - by_seed(below))
                 ours = f"{mean:+.1f} ({error:.1f})"
-                verdict = "held" if mean > 2 * error else "reversed" if mean < -2 * error else "not shown"
+                verdict = (
+                    "not shown" if abs(mean) <= max(2 * error, 1) else "held" if mean > 0 else "reversed"
+                )
             paper = f"{paper_mean(above) - paper_mean(below):+.1f}"
             lines.setdefault(claim, []).append([claim, *label(results), compared, ours, paper, verdict])
     header = ["Claim", "Task", "Learner", "Compared", "Ours", "Paper", "Verdict"]

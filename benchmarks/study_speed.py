@@ -15,7 +15,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-from benchmarks.environments import RECIPES, Recipe, interpreter, run_in
+from benchmarks.environments import interpreter, run_in
 from benchmarks.tables import hardware, markdown, publish, save
 from demoweigh.envs.noisy_rollouts import noisy_episodes
 from demoweigh.envs.square import HORIZON
@@ -26,8 +26,6 @@ from demoweigh.studies.grid import Cell, run_grid
 from demoweigh.studies.study import Plan
 from demoweigh.studies.study_file import read_study
 from demoweigh.studies.workers import WORKER_ENVIRONMENT
-
-RECIPES.setdefault("imitation", Recipe("3.11", "imitation==1.0.1 torch==2.13.0 setuptools<81"))
 
 CORES = os.cpu_count() or 1
 MOVING = slice(0, 16)  # the joints of the arm, the fingers and the square nut

@@ -1,6 +1,7 @@
 import csv
 import sys
 
+import gymnasium
 import pytest
 
 from demoweigh.api.studying import study
@@ -49,6 +50,7 @@ updates = 500
 def own_study(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     sys.modules.pop("homing", None)
+    gymnasium.registry.pop("Homing-v0", None)
     (tmp_path / "homing.py").write_text(TASK)
     (tmp_path / "mine.toml").write_text(FILE)
     return tmp_path / "mine.toml"
@@ -113,7 +115,7 @@ def test_a_trained_run_as_the_demonstrator(tmp_path):
         ("homing:Homing-v0", "CartPole-v1", "system_noise needs continuous actions"),
         ("homing:expert", "homing:novice", "homing:novice could not be imported"),
         ("homing:expert", "scripted", "no scripted demonstrator"),
-        ("homing:expert", "runs/none", "holds no trained policy"),
+        ("homing:expert", "runs/none", "none does not exist"),
     ],
 )
 def test_a_mistake_is_refused_before_any_work(cli, own_study, tmp_path, old, new, message):

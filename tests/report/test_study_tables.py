@@ -96,6 +96,8 @@ def test_failed_and_unfinished_cells_are_shown_and_never_recommended(results, tm
             "0.01 instead, it scores 60.0%",
         ),
         (grid(89, 90, 90, 90), "Collect 10 episodes with system noise 0.01.", "too little more to count on"),
+        (grid(9, 9, 9, 9), "Collect 10 episodes", "under half the demonstrator's rate"),
+        (grid(0, 0, 0, 0), "No clone ever succeeded", "Try more episodes"),
         (grid(None, None, None, None), "No setting has finished", "nothing to recommend"),
     ],
 )

@@ -41,8 +41,8 @@ def load_setup(task_id: str, options: Mapping[str, Any], demonstrator: str, fold
         make = _coded(demonstrator, task)
         sources += _module_file(demonstrator)
     else:
-        sources.append(run if run.is_file() else run / "policy.safetensors")
-        make = _trained(sources[-1], task)
+        make, file = _trained(run, task)
+        sources.append(file)
     content = b"".join(source.read_bytes() for source in sources)
     return Setup(task, make, hashlib.sha256(content).hexdigest()[:16] if sources else "")
 
@@ -53,17 +53,19 @@ def _module_file(name: str) -> list[Path]:
     return [Path(file)] if file else []
 
 
-def _trained(path: Path, task: Task) -> Demonstrator:
+def _trained(run: Path, task: Task) -> tuple[Demonstrator, Path]:
+    from demoweigh.learn.runs import policy_file
     from demoweigh.learn.storage import read_policy
 
-    if not path.is_file():
+    if not run.exists():
         raise InputError(
-            f'The demonstrator {path.parent} holds no trained policy. Give "scripted", a folder that '
-            "demoweigh train wrote, or module:function."
+            f'The demonstrator {run} does not exist. Give "scripted", a folder that demoweigh train wrote, '
+            "or module:function."
         )
+    path = policy_file(run)
     policy, _ = read_policy(path)
     task.refuse_other_sizes(str(path), policy.state_dim, policy.action_dim)
-    return lambda: policy
+    return lambda: policy, path
 
 
 def _coded(name: str, task: Task) -> Demonstrator:

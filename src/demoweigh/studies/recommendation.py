@@ -24,6 +24,8 @@ def recommendation(results: StudyResults) -> str:
     if choice is None:
         return "No setting has finished all its seeds, so there is nothing to recommend yet."
     best = max(rows, key=lambda recipe: rows[recipe].overall.mean)
+    if results.measure == "success" and rows[best].overall.mean == 0:
+        return "No clone ever succeeded, so no setting can be recommended. Try more episodes or more updates."
     plainest = min((recipe for recipe in rows if recipe.episodes == choice.episodes), key=_cost)
     score = _scorer(results)
     sentences = [
@@ -53,6 +55,11 @@ def describe_noise(recipe: Recipe) -> str:
 
 def _caveats(results: StudyResults, choice: Recipe) -> list[str]:
     study, caveats = results.study, []
+    if (
+        results.measure == "success"
+        and results.rows[choice].overall.mean < results.demonstrator.overall.mean / 2
+    ):
+        caveats.append("That is under half the demonstrator's rate, so also try a larger learner.")
     if len(study.episodes) > 1 and choice.episodes == max(study.episodes):
         caveats.append("Fewer episodes did worse, and more than were tried may do better still.")
     for kind in ("system", "policy"):
