@@ -9,7 +9,7 @@ import pytest
 
 import demoweigh
 from demoweigh.quality.checks import run
-from demoweigh.report.audit_commands import relabel_command
+from demoweigh.report.audit_commands import repeat_command
 from tests.audited_sets import BROKEN, EPISODES, GAP, STEPS, reaches, write_table
 
 
@@ -78,7 +78,9 @@ def test_the_command_for_labels_repeats_the_same_audit(cli):
         "-rows.npy", out="an audit", epsilon=0.5, ignore_outcomes=True, fps=12.5, **options
     )
     Path("labels.csv").write_text("episode,quality\n1,bad\n")
-    record = json.loads(cli(*shlex.split(relabel_command(first, first.request))[1:], "--json").out)
+    record = json.loads(
+        cli(*shlex.split(repeat_command(first, first.request, "labels.csv"))[1:], "--json").out
+    )
     assert record["dataset"]["read_options"] == first.dataset.read_options
     assert (record["metrics"]["epsilon"], record["episodes"][1]["label"]) == (0.5, 0)
     assert first.basis[0] in record["basis"]

@@ -14,6 +14,7 @@ import demoweigh
 from benchmarks.browser import PROGRAM, chromium
 from demoweigh.data.labels import read_labels
 from demoweigh.formats.footage import Video
+from demoweigh.report.audit_commands import next_command
 from tests.audited_sets import BROKEN, EPISODES, FPS, GAP, IDLE, STEPS, reaches, with_episodes
 
 pytestmark = pytest.mark.skipif(PROGRAM is None, reason="there is no Chromium on the PATH")
@@ -70,6 +71,8 @@ def test_the_first_screen_has_the_verdict_the_counts_and_the_command_at_any_widt
             expect(page.locator(part)).to_be_in_viewport(ratio=1)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator(".count b").all_inner_texts() == [str(count) for count in audit.counts.values()]
+    page.locator(".summary code").click()
+    assert page.evaluate("getSelection().toString()").strip() == next_command(audit, audit.request).text
 
 
 def test_text_has_enough_contrast_in_light_and_dark(visit, audit):

@@ -72,6 +72,17 @@ def test_episodes_with_one_reason_do_not_crowd_out_another(audit):
     assert "non finite 3.0-3.4 s" in summary
 
 
+def test_the_next_command_suits_the_verdicts(audit):
+    request = Request(("set",), folder=Path("set-audit"))
+    clean = replace(audit, episodes=audit.episodes[:2])
+    assert next_command(clean, request).text == "demoweigh train bc set --weights set-audit --out set-run"
+    assert (
+        next_command(audit, request).text
+        == f"demoweigh curate set --audit set-audit --out set-curated --drop={BROKEN}"
+    )
+    assert next_command(judged(audit, drop=3), request).text == "demoweigh audit set --out set-audit"
+
+
 def test_text_from_the_data_is_neither_markup_nor_an_escape_nor_a_formula():
     name = "=[red]é\x1b[2J\n<i>"
     dataset = with_episodes(reaches(), lambda p: {"id": name if p == BROKEN else str(p), "task": "@SUM(1)"})

@@ -76,7 +76,7 @@ def audit(
     if folder:
         refuse_unusable(folder, inputs)
     assessment = assess(dataset, epsilon, _labels(labels, dataset), not ignore_outcomes)
-    typed = tuple(map(os.fspath, paths)) if len(paths) == len(given) else ()
+    typed = tuple(os.fspath(path) for path in paths) if len(paths) == len(given) else ()
     result = Audit(**vars(assessment), request=Request(typed, ignore_outcomes), inputs=tuple(inputs))
     return result.save(folder) if folder else result
 

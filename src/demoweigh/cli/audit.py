@@ -1,6 +1,6 @@
 """`demoweigh audit`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -35,7 +35,7 @@ def command(
     from demoweigh.report.audit_records import audit_json
     from demoweigh.report.audit_summary import print_summary
 
-    place = True if out is None else out
+    place: str | Literal[True] = True if out is None else out
     result = audit(
         *data, out=place, epsilon=epsilon, labels=labels, ignore_outcomes=ignore_outcomes, **reading
     )

@@ -36,6 +36,10 @@ def next_command(audit: Assessment, request: Request) -> Command:
     """Curating if there is anything to take out, and training otherwise. Both reuse the read options."""
     if request.folder is None:
         return Command("Write the weights and the report", 'result.save("my-audit")')
+    if audit.counts["drop"] == len(audit.episodes):
+        return Command(
+            "Nothing would be left. Repair the data, and audit it again", repeat_command(audit, request)
+        )
     return _curating(audit, request.data, request.folder) or _training(request.data, request.folder)
 
 
@@ -49,7 +53,7 @@ def _curating(audit: Assessment, data: tuple[str, ...], folder: Path) -> Command
         "the episodes that hold NaN or infinity": bool(broken),
         "the idle starts": any(episode.keep_from for episode in staying),
     }
-    if not staying or not any(removed.values()):
+    if not any(removed.values()):
         return None
     purpose = f"Write a copy without {listed([what for what, some in removed.items() if some])}"
     out = _free_beside(folder, "curated")
@@ -67,26 +71,31 @@ def _training(data: tuple[str, ...], folder: Path) -> Command:
     return Command("Train a policy with the step weights", _joined(words) if data else call)
 
 
-def relabel_command(audit: Assessment, request: Request) -> str:
-    """The same audit again, with the labels that the report saves."""
+def repeat_command(audit: Assessment, request: Request, labels: str | None = None) -> str:
+    """The same audit again, with a file of `labels` if one is named."""
     epsilon = audit.metrics.epsilon
+    options: dict[str, Any] = {
+        "epsilon": None if epsilon == EPSILON else epsilon,
+        "ignore_outcomes": request.ignore_outcomes,
+        "labels": labels,
+        "out": request.folder and str(request.folder),
+    }
+    options = {name: value for name, value in options.items() if value}
     if not request.data:
-        ignoring = ", ignore_outcomes=True" * request.ignore_outcomes
-        return f"demoweigh.audit(dataset, labels={LABELS_FILE!r}, {epsilon=}{ignoring})"
-    words = ["audit", *map(_path, request.data), *_flags(audit.dataset.read_options), "--labels", LABELS_FILE]
-    words += [f"--epsilon={epsilon}"] * (epsilon != EPSILON) + ["--ignore-outcomes"] * request.ignore_outcomes
-    return _joined(words + (["--out", _path(request.folder)] if request.folder else []))
+        return f"demoweigh.audit(dataset{''.join(f', {name}={value!r}' for name, value in options.items())})"
+    return _joined(["audit", *map(_path, request.data), *_flags({**audit.dataset.read_options, **options})])
 
 
-def _flags(read_options: Mapping[str, Any]) -> Iterator[str]:
-    for name, value in read_options.items():
+def _flags(options: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
         flag = f"--{_SINGULAR.get(name, name).replace('_', '-')}"
         if isinstance(value, bool):
             yield flag if value else "--continuous"
         elif name == "episode_starts":
-            yield f"{flag}={','.join(map(str, value))}"
+            yield from (flag, ",".join(map(str, value)))
         else:
-            yield from (f"{flag}={item}" for item in (value if isinstance(value, list) else [value]))
+            for item in value if isinstance(value, list) else [value]:
+                yield from (flag, str(item))
 
 
 def _free_beside(folder: Path, suffix: str) -> Path:

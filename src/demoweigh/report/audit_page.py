@@ -15,7 +15,7 @@ from demoweigh.data.spreadsheet import guarded
 from demoweigh.quality.assessment import Assessment
 from demoweigh.quality.display.state_map import state_map
 from demoweigh.report import audit_wording as wording
-from demoweigh.report.audit_commands import LABELS_FILE, Request, next_command, relabel_command
+from demoweigh.report.audit_commands import LABELS_FILE, Request, next_command, repeat_command
 from demoweigh.report.audit_footage import stills, video_links
 from demoweigh.report.audit_signals import packed_signals
 
@@ -33,7 +33,7 @@ def report_html(audit: Assessment, request: Request, folder: Path) -> str:
         style=_asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        relabel=relabel_command(audit, request),
+        relabel=repeat_command(audit, request, LABELS_FILE),
         position={id: position for position, id in enumerate(audit.dataset.ids)},
         data=_data(audit, folder),
     )

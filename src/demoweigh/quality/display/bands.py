@@ -10,7 +10,7 @@ from demoweigh.quality.display.thinning import finite_or_nan
 
 PHASES = 48
 SMALL_SET = 24  # episodes, up to which each has a band of its own
-MOST_TASKS = 24
+MOST_BANDS = 2400  # tasks times signals
 FEWEST_IN_TASK = 10  # from here on, no one episode can widen the band
 MOST_MEMBERS = 300
 
@@ -29,7 +29,7 @@ class Bands:
 
 def usual_bands(dataset: Dataset, signals: list[np.ndarray], keep_from: np.ndarray) -> Bands:
     """Bands of flat [N] `signals`. Each episode is stretched from its step `keep_from` to its end."""
-    index, groups = _groups([episode.task for episode in dataset])
+    index, groups = _groups([episode.task for episode in dataset], MOST_BANDS // max(1, len(signals)))
     first = np.minimum(keep_from, dataset.lengths - 1)
     steps = np.rint(np.outer(dataset.lengths - 1 - first, np.linspace(0, 1, PHASES))).astype(int)
     rows = (dataset.offsets[:-1] + first)[:, None] + steps
@@ -41,13 +41,13 @@ def usual_bands(dataset: Dataset, signals: list[np.ndarray], keep_from: np.ndarr
     return Bands(index, [len(members) for members in groups], edges)
 
 
-def _groups(tasks: list[str]) -> tuple[np.ndarray, list[np.ndarray]]:
+def _groups(tasks: list[str], most_tasks: int) -> tuple[np.ndarray, list[np.ndarray]]:
     """Episodes are compared within their task where it has enough of them, and else with all."""
     everyone, task_of = np.arange(len(tasks)), np.array(tasks, dtype=object)
     if len(tasks) <= SMALL_SET:
         peers = [np.flatnonzero((task_of == task) & (everyone != p)) for p, task in enumerate(tasks)]
         return everyone, [own if len(own) > 1 else np.delete(everyone, p) for p, own in enumerate(peers)]
-    large = [task for task, count in Counter(tasks).most_common(MOST_TASKS) if count >= FEWEST_IN_TASK]
+    large = [task for task, count in Counter(tasks).most_common(most_tasks) if count >= FEWEST_IN_TASK]
     groups = [np.flatnonzero(task_of == task) for task in large]
     index = np.full(len(tasks), len(groups))
     for number, members in enumerate(groups):

@@ -37,7 +37,8 @@ function chart(episode, { kind, name, values, band, named }) {
   const under = band
     ? svg("path", { class: "band", d: bandPath(episode, band, y) })
     : svg("path", { class: "area", d: pathThrough([[points[0][0], y(0)], ...points, [points.at(-1)[0], y(0)]]) });
-  const line = svg("path", { class: band ? "trace" : "trace accent", d: pathThrough(points) });
+  const pen = !band ? "accent" : values.length > 450 ? "dense" : "";
+  const line = svg("path", { class: `trace ${pen}`, d: pathThrough(points) });
   const box = { viewBox: "0 0 1000 100", preserveAspectRatio: "none", "aria-hidden": true };
   const plot = html("div", { class: "plot" }, svg("svg", box, under), flaggedRanges(episode), svg("svg", box, line));
   const reading = html("span");
@@ -92,7 +93,7 @@ function legend(episode, ontoggle) {
   const { bandSizes, bandOf, names, omitted, points } = data.signals;
   const size = bandSizes[bandOf[episode.position]];
   const notes = [
-    size > 1 && `Grey: the ${size < 10 ? "range" : "middle 80%"} of ${counted(size, "episode")}, stretched to this one's length.`,
+    size > 1 && names.length > 0 && `Grey: the ${size < 10 ? "range" : "middle 80%"} of ${counted(size, "episode")}, stretched to this one's length.`,
     isWide && !allCharts && size > 1 && "These signals stray from it most.",
     points[episode.position] < episode.steps && `Thinned to ${points[episode.position]} points, extremes kept.`,
     omitted > 0 && `${counted(omitted, "column")} left out.`,
