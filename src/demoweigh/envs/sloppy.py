@@ -13,7 +13,9 @@ class Sloppy:
     every step. The drift is remembered for about `memory` steps, so it does not average out within an episode.
     """
 
-    def __init__(self, actor: Actor, drift: ArrayLike, shake: ArrayLike, memory: float, seed: int | np.random.Generator) -> None:
+    def __init__(
+        self, actor: Actor, drift: ArrayLike, shake: ArrayLike, memory: float, seed: int | np.random.Generator
+    ) -> None:
         self._actor, self._drift, self._shake = actor, np.asarray(drift), np.asarray(shake)
         self._kept = np.exp(-1 / memory)
         self._rng = np.random.default_rng(seed)

@@ -17,12 +17,13 @@ from demoweigh.quality.scoring.steps import Steps
 
 UNITS = 320
 CHUNK = 8192
+LEAST_VIGOUR = 0.15
 REACH = 2  # steps either side over which an error is averaged
 
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """Errors are shares of the episode's own action variance, so that a fast demonstrator is not a worse one.
+    """Errors are relative to the episode's `vigour` [E]: the variance of its actions, less their shaking.
 
     `error` [n] is each step's. `familiarity` [n] falls from 1 to 0 as a state leaves those that other episodes
     visited: there a large error says nothing about the action. `levels` [E, 2] are the logs of an episode's
@@ -34,20 +35,21 @@ class Agreement:
     error: np.ndarray
     familiarity: np.ndarray
     levels: np.ndarray
+    vigour: np.ndarray
 
 
 def measure_agreement(steps: Steps) -> Agreement:
     basis = Basis.over(steps.sample.states, UNITS)
     features = basis(steps.sample.states)
-    grouping = find_behaviours(steps.sample, features)
+    grouping = find_behaviours(steps.sample, basis, features)
     residual, novelty = _predict(steps, basis, features, grouping)
-    variance = steps.episode_means(mean_square(steps.actions))[steps.owner] + 0.1
-    error = mean_square(residual) / variance
-    shake = np.append(0.0, mean_square(np.diff(residual, axis=0))) / (2 * variance)
+    shake = np.append(0.0, mean_square(np.diff(residual, axis=0))) / 2
     shake[steps.starts] = shake[np.minimum(steps.starts + 1, steps.starts + steps.lengths - 1)]
+    vigour = np.maximum(steps.episode_means(mean_square(steps.actions) - shake), 0.0) + LEAST_VIGOUR
+    error, shake = mean_square(residual) / vigour[steps.owner], shake / vigour[steps.owner]
     familiarity = 1 / (1 + np.square(novelty / 4))
     levels = np.column_stack([_usual_level(steps, values, familiarity) for values in (error, shake)])
-    return Agreement(steps, grouping, error, familiarity, levels)
+    return Agreement(steps, grouping, error, familiarity, levels, vigour)
 
 
 def _predict(
@@ -64,8 +66,10 @@ def _predict(
         x, y, owner = features[fitted], sample.actions[fitted], sample.owner[fitted]
         steady = 1.5 * np.quantile(grouping.error[member], 0.1)
         trust = np.minimum(steady / grouping.error[owner, None], 1.0).astype(np.float32)
-        coefficients = Equations.of(x * trust, y * trust, fold[owner]).coefficients()
-        model = np.concatenate([coefficients, Equations.of(x, y, fold[owner]).novelty_probes()], axis=2)
+        coefficients = Equations.of(basis, x * trust, y * trust, fold[owner]).best_coefficients()
+        model = np.concatenate(
+            [coefficients, Equations.of(basis, x, y, fold[owner]).novelty_probes()], axis=2
+        )
         for k in range(FOLDS):
             held = np.flatnonzero(judged & (step_fold == k))
             for start in range(0, len(held), CHUNK):

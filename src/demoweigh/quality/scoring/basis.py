@@ -43,7 +43,7 @@ def state_basis(evidence: Evidence, use_outcomes: bool, to_label: tuple[str, ...
     if not compared.all():
         sentences.append(
             f"{(~compared).sum()} of {len(compared)} episodes could not be compared with others, which takes "
-            "three moving episodes of one task."
+            "three distinct, moving episodes of one task."
         )
     sentences.append(_outcome_sentence(evidence, use_outcomes))
     if labelled:

@@ -42,11 +42,11 @@ class Grouping:
     profile: np.ndarray
 
 
-def find_behaviours(sample: Steps, features: np.ndarray) -> Grouping:
+def find_behaviours(sample: Steps, basis: Basis, features: np.ndarray) -> Grouping:
     """`features` [n, width] are those of the sample's states."""
     profile = _profiles(sample)
     group = _groups(profile)
-    errors = _errors(sample, features, group)
+    errors = _errors(sample, basis, features, group)
     unit = profile / np.maximum(np.linalg.norm(profile, axis=1, keepdims=True), 1e-9)
     members = [group == g for g in range(errors.shape[1])]
     between = np.array([np.median(errors[member], axis=0) for member in members])
@@ -101,11 +101,11 @@ def _groups(profile: np.ndarray) -> np.ndarray:
     return np.where(shared, np.cumsum(shared) - 1, -1)[group]
 
 
-def _errors(sample: Steps, features: np.ndarray, group: np.ndarray) -> np.ndarray:
+def _errors(sample: Steps, basis: Basis, features: np.ndarray, group: np.ndarray) -> np.ndarray:
     """[E, groups]: the typical squared error on each episode of each group's model, which has not seen it."""
     fold, step_group = folds_within(group)[sample.owner], group[sample.owner]
     members = [step_group == g for g in range(group.max() + 1)]
-    models = [Equations.of(features[m], sample.actions[m], fold[m]).coefficients() for m in members]
+    models = [Equations.of(basis, features[m], sample.actions[m], fold[m]).coefficients() for m in members]
     errors = np.empty((len(fold), len(models)), dtype=np.float32)
     for k in range(FOLDS):
         held = fold == k

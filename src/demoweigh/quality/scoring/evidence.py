@@ -7,7 +7,6 @@ import numpy as np
 
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.finding import Finding
-from demoweigh.errors import InputError
 from demoweigh.progress import track
 from demoweigh.quality.checks import CheckResult
 from demoweigh.quality.scoring.agreement import Agreement, measure_agreement
@@ -19,15 +18,15 @@ from demoweigh.quality.scoring.sloppiness import judge_sloppiness, stray_stretch
 from demoweigh.quality.scoring.spreading import label_correction
 from demoweigh.quality.scoring.steps import comparable_steps
 
-PER_SUSPICION = 0.3
 SHORTEST_STRAY_SECONDS, SHORTEST_STRAY_STEPS = 0.4, 6
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Arrays are [E], in source order, but for `frontier` [N]: the least weight that each step keeps.
+    """Arrays are [E], in source order, but for two that are [N]: `frontier`, the least weight that a step keeps,
+    and `step_error`, how far its action is from the other episodes', infinite where unknown.
 
-    `suspicion` is the gravest that any check raised. `error_ratio` compares the episode with the careful
+    `error_ratio` compares the episode with the careful
     ones of its behaviour, and is NaN where there was nothing to compare with. `sloppiness` is the
     shortfall that it amounts to, and `correction` what other episodes' labels add. Each of `rivals` lists one task's competing behaviours, as episode
     positions with the most typical first.
@@ -35,11 +34,11 @@ class Evidence:
 
     outcomes: Outcomes
     labels: np.ndarray
-    suspicion: np.ndarray
     error_ratio: np.ndarray
     sloppiness: np.ndarray
     correction: np.ndarray
     frontier: np.ndarray
+    step_error: np.ndarray
     rivals: list[list[np.ndarray]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
@@ -57,41 +56,36 @@ def gather_evidence(
     count = len(dataset)
     evidence = Evidence(
         judge_outcomes(dataset) if use_outcomes else Outcomes.none(count),
-        _label_array(dataset, labels),
-        np.max([np.zeros(count), *(c.suspicion for c in checks if c.suspicion is not None)], axis=0),
+        np.array([labels.get(id, np.nan) for id in dataset.ids], dtype=np.float64),
         np.full(count, np.nan),
         np.zeros(count),
         np.zeros(count),
         np.zeros(dataset.steps),
+        np.full(dataset.steps, np.inf),
     )
-    for steps in track(comparable_steps(dataset), "Comparing episodes"):
-        _add_task(evidence, dataset, measure_agreement(steps))
+    flagged = gravest_suspicion(checks, count) >= 1
+    # A copy would vouch for its original.
+    copies = {f.episode for result in checks if result.check == "duplicate" for f in result.findings}
+    for steps in track(comparable_steps(dataset, copies), "Comparing episodes"):
+        _add_task(evidence, dataset, measure_agreement(steps), flagged[steps.episodes])
     return evidence
 
 
-def _label_array(dataset: Dataset, labels: Mapping[str, float]) -> np.ndarray:
-    known = set(dataset.ids)
-    for id, quality in labels.items():
-        if id not in known:
-            raise InputError(
-                f"{dataset.name} has no episode {id} to label. Its ids look like {dataset.ids[0]}."
-            )
-        if not (isinstance(quality, int | float | np.number) and 0 <= quality <= 1):
-            raise InputError(f"The label of episode {id} must be a number from 0 to 1, not {quality!r}.")
-    return np.array([labels.get(id, np.nan) for id in dataset.ids], dtype=np.float64)
+def gravest_suspicion(checks: Sequence[CheckResult], episodes: int) -> np.ndarray:
+    return np.max([np.zeros(episodes), *(c.suspicion for c in checks if c.suspicion is not None)], axis=0)
 
 
-def _add_task(evidence: Evidence, dataset: Dataset, agreement: Agreement) -> None:
+def _add_task(evidence: Evidence, dataset: Dataset, agreement: Agreement, flagged: np.ndarray) -> None:
     members = agreement.steps.episodes
     labels, outcome = evidence.labels[members], evidence.outcomes.shortfall[members]
     ratios, sloppiness = judge_sloppiness(agreement, trusted=(outcome < REVIEW) & ~(labels < 0.5))
     evidence.error_ratio[members], evidence.sloppiness[members] = ratios, sloppiness
+    evidence.step_error[agreement.steps.rows] = agreement.error
     shortfall = np.hypot(sloppiness, outcome)
     rivals = are_rivals(agreement.steps, agreement.grouping, sloppiness < REVIEW)
     if rivals:
         evidence.rivals.append(_behaviours(agreement, shortfall))
     if np.isfinite(labels).any():
-        flagged = evidence.suspicion[members] >= 1
         evidence.correction[members] = label_correction(agreement, labels, shortfall, flagged, rivals)
     otherwise_good = (np.maximum(outcome, evidence.correction[members]) < REVIEW) & ~(labels < 0.5)
     careful = (shortfall + evidence.correction[members] < REVIEW) & otherwise_good

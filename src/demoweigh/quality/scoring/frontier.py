@@ -11,6 +11,7 @@ import numpy as np
 from demoweigh.quality.scoring.agreement import CHUNK, Agreement
 
 BUDGET = 0.25  # of the careful episodes' steps
+MOST_WEIGHT = 0.4
 TOLERATED_DRIFT = 3.0  # times the careful episodes' error
 MOST_LANDMARKS = 2048
 
@@ -34,7 +35,7 @@ def frontier_weights(
     worth = np.square(brisk * TOLERATED_DRIFT / np.maximum(drift, TOLERATED_DRIFT))
     weights[judged] = beyond * worth[steps.owner[judged]]
     allowed = BUDGET * steps.lengths[careful].sum()
-    return weights * allowed / max(weights.sum(), allowed)
+    return weights * min(allowed / max(weights.sum(), allowed), MOST_WEIGHT)
 
 
 def _thinned(states: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from demoweigh.quality.scoring.steps import tasks_of
 
 FAILURE = 0.7
 PER_RELATIVE_RETURN = 2.2  # a return a quarter below the best is the shortfall at which episodes are dropped
+CLEAR_GAP = 0.2  # of the returns' range
 FEWEST_FOR_STARTS = 20
 
 
@@ -77,26 +78,34 @@ def _return_shortfall(returns: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """How far each return lies below the best, beyond what a hard start accounts for."""
     returns = returns / np.abs(returns).max()
     advantage, luck = _beyond_start(returns, starts)
-    best = np.quantile(advantage, 0.9, method="higher" if len(returns) < FEWEST_FOR_STARTS else "lower")
-    if best < advantage.max() - 0.5 * np.ptp(advantage):  # a few episodes are far ahead of the rest
-        best = np.sort(advantage)[-2]
-    scale = max(abs(best), np.abs(returns).mean())
-    shortfall = PER_RELATIVE_RETURN * np.maximum(best - advantage - luck, 0.0) / scale
+    best, spread = _leaders(advantage)
+    scale = max(abs(best), np.abs(returns).mean()) + spread + luck
+    shortfall = PER_RELATIVE_RETURN * np.maximum(best - advantage, 0.0) / scale
     # The small second term orders the episodes that the first leaves tied.
     return np.minimum(shortfall, 1.0) + 0.1 * (advantage.max() - advantage) / max(np.ptp(advantage), 1e-9)
 
 
+def _leaders(returns: np.ndarray) -> tuple[float, float]:
+    """The return to measure against, and how loosely. Episodes that stand apart at the top set a sharp standard.
+    One smooth spread may be a single demonstrator's luck, and sets a loose one."""
+    ordered = np.sort(returns)
+    gaps = np.flatnonzero(np.diff(ordered[:-1]) > CLEAR_GAP * np.ptp(ordered))
+    top = ordered[gaps[-1] + 1 :] if len(gaps) else ordered[-max(len(ordered) // 4, 1) :]
+    middle = 0.0 if len(gaps) else np.ptp(np.quantile(ordered, [0.25, 0.75]))
+    return float(np.median(top)), float(3 * top.std() + 2 * middle)
+
+
 def _beyond_start(returns: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, float]:
-    """Where the first state predicts the return, the returns with that part removed, and how much of what
-    is left may still be luck."""
+    """Where the first state predicts the return, the returns with that part removed, and the range of the
+    part: beside it, a difference in what is left means less."""
     if len(returns) < FEWEST_FOR_STARTS:
         return returns, 0.0
     starts = ((starts - starts.mean(axis=0)) / np.maximum(starts.std(axis=0), 0.1)).astype(np.float32)
-    features, fold = Basis.over(starts, 32)(starts), np.arange(len(starts)) % FOLDS
+    basis = Basis.over(starts, 32)
+    features, fold = basis(starts), np.arange(len(starts)) % FOLDS
     centred = returns - returns.mean()
-    models = Equations.of(features, centred[:, None], fold).coefficients()
+    models = Equations.of(basis, features, centred[:, None], fold).best_coefficients()
     unexplained = centred - np.einsum("ew,ew->e", features, models[fold, :, 0])
     if np.mean(unexplained**2) > 0.7 * np.mean(centred**2):
         return returns, 0.0
-    luck = 5 * float(np.median(np.abs(unexplained - np.median(unexplained))))
-    return returns.mean() + unexplained, luck
+    return returns.mean() + unexplained, 2 * float(np.ptp(centred - unexplained))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FOLDS = 5
-RIDGE = 1e-4  # per step
+RIDGES = (1e-4, 1e-2, 1.0)  # per step
 # A share of the actions' variance that this model may miss even where the demonstrator is exact.
 ERROR_FLOOR = 0.03
 
@@ -39,30 +39,43 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """Regularised normal equations. Entry k of `gram` [FOLDS, width, width] and of `moment`
-    [FOLDS, width, action_dim] leaves out fold k."""
+    """Each fold's normal equations: `gram` is [FOLDS, width, width] and `moment` [FOLDS, width, action_dim].
+
+    The first `units` features are the random ones.
+    """
 
     gram: np.ndarray
     moment: np.ndarray
+    units: int
 
     @classmethod
-    def of(cls, features: np.ndarray, actions: np.ndarray, fold: np.ndarray) -> "Equations":
+    def of(cls, basis: Basis, features: np.ndarray, actions: np.ndarray, fold: np.ndarray) -> "Equations":
         parts = [(features[fold == k], actions[fold == k]) for k in range(FOLDS)]
         gram = np.array([x.T @ x for x, _ in parts], dtype=np.float64)
-        moment = np.array([x.T @ y for x, y in parts], dtype=np.float64)
-        gram, diagonal = gram.sum(axis=0) - gram, np.arange(features.shape[1])
-        gram[:, diagonal, diagonal] += RIDGE * gram[:, -1, -1:] + 0.1
-        return cls(gram, moment.sum(axis=0) - moment)
+        return cls(gram, np.array([x.T @ y for x, y in parts], dtype=np.float64), len(basis.thresholds))
 
-    def coefficients(self) -> np.ndarray:
-        """[FOLDS, width, action_dim]."""
-        return np.linalg.solve(self.gram, self.moment).astype(np.float32)
+    def coefficients(self, ridge: float = RIDGES[0]) -> np.ndarray:
+        """[FOLDS, width, action_dim]: entry k is the model that has not seen fold k."""
+        return np.linalg.solve(self._others(ridge), self.moment.sum(axis=0) - self.moment).astype(np.float32)
+
+    def best_coefficients(self) -> np.ndarray:
+        """At the ridge that predicts the unseen folds best. Noisy or scarce data needs a straighter model."""
+        models = [self.coefficients(ridge) for ridge in RIDGES]
+        return min(models, key=lambda model: float(np.sum(model * (self.gram @ model - 2 * self.moment))))
 
     def novelty_probes(self, count: int = 16) -> np.ndarray:
         """[FOLDS, width, count]. The mean square of features × probes estimates their leverage: how far
         they lie from the features that were fitted."""
-        noise = np.random.default_rng(0).standard_normal((self.gram.shape[1], count))
-        return np.linalg.solve(self.gram, np.linalg.cholesky(self.gram) @ noise).astype(np.float32)
+        gram = self._others(RIDGES[0])
+        noise = np.random.default_rng(0).standard_normal((gram.shape[1], count))
+        return np.linalg.solve(gram, np.linalg.cholesky(gram) @ noise).astype(np.float32)
+
+    def _others(self, ridge: float) -> np.ndarray:
+        gram, diagonal = self.gram.sum(axis=0) - self.gram, np.arange(self.gram.shape[1])
+        gram[:, diagonal, diagonal] += (
+            np.where(diagonal < self.units, ridge, RIDGES[0]) * gram[:, -1, -1:] + 0.1
+        )
+        return gram
 
 
 def folds_within(groups: np.ndarray) -> np.ndarray:

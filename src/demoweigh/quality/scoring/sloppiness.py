@@ -10,7 +10,7 @@ from demoweigh.quality.scoring.regression import ERROR_FLOOR
 PER_LOG_RATIO = 0.3
 FAMILIAR = 0.3
 WELL_PREDICTED, POORLY_PREDICTED = 0.1, 0.25
-NOISY_GAIN = 3.5
+NOISY_GAIN = 3.0
 STRAY_RATIO = 6.0
 STRAY_ERROR = 0.6
 
@@ -21,11 +21,12 @@ def judge_sloppiness(agreement: Agreement, trusted: np.ndarray) -> tuple[np.ndar
 
     An episode that keeps to states where no other has been cannot be judged, and its shortfall tends to 0.
     """
-    careful = np.empty_like(agreement.levels)
-    for member, reference in _references(agreement, trusted):
-        levels = np.sort(agreement.levels[reference], axis=0)
-        careful[member] = levels[max(len(levels) // 25, int(len(levels) > 3))]
-    error, shake = (agreement.levels - careful).T
+    careful = _steadiest(agreement, agreement.levels, trusted)
+    # A fast demonstrator has larger errors and a gentle one larger relative errors. A sloppy one has both.
+    absolute = agreement.levels + np.log(agreement.vigour)[:, None]
+    error, shake = np.minimum(
+        agreement.levels - careful, absolute - _steadiest(agreement, absolute, trusted)
+    ).T
     # Where even careful episodes are hard to predict, the state lacks something that the demonstrator saw, such
     # as the object's place. A slow departure is then no sign of sloppiness, while shaking still is.
     explained = np.interp(careful[:, 0], np.log([WELL_PREDICTED, POORLY_PREDICTED]), [1.0, 0.15])
@@ -34,6 +35,15 @@ def judge_sloppiness(agreement: Agreement, trusted: np.ndarray) -> tuple[np.ndar
     excess = np.max([0 * error, explained * error, shake, gain * (shake - 4 * _chance(agreement))], axis=0)
     known = np.minimum(agreement.steps.episode_means(agreement.familiarity) / FAMILIAR, 1.0)
     return np.exp(np.maximum(explained * error, shake)), PER_LOG_RATIO * excess * known
+
+
+def _steadiest(agreement: Agreement, levels: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """[E, 2]: nearly the lowest `levels` among the trusted episodes of each episode's behaviour."""
+    steadiest = np.empty_like(levels)
+    for member, reference in _references(agreement, trusted):
+        count = reference.sum()
+        steadiest[member] = np.sort(levels[reference], axis=0)[max(count // 25, int(count > 3))]
+    return steadiest
 
 
 def _chance(agreement: Agreement) -> float:

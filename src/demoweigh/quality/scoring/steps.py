@@ -1,7 +1,7 @@
 """One task's steps, in the form that the scores are computed from."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -79,10 +79,11 @@ def tasks_of(dataset: Dataset) -> dict[str, np.ndarray]:
     return {task: np.array(positions) for task, positions in members.items()}
 
 
-def comparable_steps(dataset: Dataset) -> Iterator[Steps]:
+def comparable_steps(dataset: Dataset, left_out: Container[str | None] = ()) -> Iterator[Steps]:
     """The steps of each task that has enough moving episodes to compare."""
     features = features_of(dataset)
     for positions in tasks_of(dataset).values():
+        positions = positions[[dataset.ids[p] not in left_out for p in positions]]
         if len(positions) < FEWEST_EPISODES:
             continue
         ordered = positions[np.argsort(features.episode_rank[positions])]
@@ -125,8 +126,8 @@ def _standardised(values: np.ndarray, pooled: bool = False) -> np.ndarray:
 def _as_motion(states: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """An absolute target mostly repeats a state column. What the demonstrator chose is the remainder."""
     correlation = states.T @ actions / len(states)
-    twin = np.abs(correlation).argmax(axis=0)
+    twin = correlation.argmax(axis=0)
     slope = correlation[twin, np.arange(len(twin))]
-    for column in np.flatnonzero(np.abs(slope) > ABSOLUTE_CORRELATION):
+    for column in np.flatnonzero(slope > ABSOLUTE_CORRELATION):
         actions[:, column] -= slope[column] * states[:, twin[column]]
     return _standardised(actions)

@@ -1,6 +1,7 @@
 """From evidence and findings to a weight for every step."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,12 +15,36 @@ from demoweigh.quality.scoring.evidence import Evidence
 IN_RANGE = {"note": 1.0, "warning": 0.1, "fault": 0.02}
 WHOLE_EPISODE_WARNING = 0.5
 WORTHLESS = {"idle_start", "duplicate"}
-# These concern the recording around the states and actions, which stay right.
-HARMLESS = {"irregular_timing", "video_length", "missing_video", "stale_metadata", "stale_statistics"}
+# The states and actions in these findings' ranges are right, whatever else is wrong.
+HARMLESS = {
+    "cut_off",
+    "irregular_timing",
+    "video_length",
+    "missing_video",
+    "stale_metadata",
+    "stale_statistics",
+}
 
 
-def surviving_share(dataset: Dataset, evidence: Evidence, findings: Sequence[Finding]) -> np.ndarray:
-    """[N], from 0 to 1: what the findings leave of each step. A good label overrules them."""
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """Both are [N], from 0 to 1: what the findings leave of each step, and its weight."""
+
+    surviving: np.ndarray
+    values: np.ndarray
+
+
+def weigh_steps(dataset: Dataset, evidence: Evidence, findings: Sequence[Finding]) -> Weighting:
+    surviving = _surviving(dataset, evidence, findings)
+    whole = np.where(evidence.labels == 0, 0.0, shortfall.weight(evidence.shortfall))
+    values = surviving * np.maximum(whole[dataset.episode_of_step], evidence.frontier)
+    # Where nothing at all would be left, nothing is preferred.
+    choices = (values, features_of(dataset).valid * 1.0, np.ones(dataset.steps))
+    return Weighting(surviving, next(choice for choice in choices if choice.any()))
+
+
+def _surviving(dataset: Dataset, evidence: Evidence, findings: Sequence[Finding]) -> np.ndarray:
+    """A good label overrules the findings, though not a value that cannot be learned from."""
     share = np.ones(dataset.steps)
     position = {id: p for p, id in enumerate(dataset.ids)}
     for finding in findings:
@@ -38,10 +63,3 @@ def _left_by(finding: Finding, whole: bool) -> float:
     if finding.check in WORTHLESS:
         return 0.0
     return WHOLE_EPISODE_WARNING if whole and finding.severity == "warning" else IN_RANGE[finding.severity]
-
-
-def step_weights(dataset: Dataset, evidence: Evidence, surviving: np.ndarray) -> np.ndarray:
-    """[N], not yet scaled. Where nothing at all would be left, nothing is preferred."""
-    whole = np.where(evidence.labels == 0, 0.0, shortfall.weight(evidence.shortfall))
-    weights = surviving * np.maximum(whole[dataset.episode_of_step], evidence.frontier)
-    return next(w for w in (weights, features_of(dataset).valid * 1.0, np.ones(dataset.steps)) if w.any())

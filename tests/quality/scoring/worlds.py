@@ -1,0 +1,44 @@
+"""Small demonstrators whose quality is known by construction."""
+
+import numpy as np
+
+import demoweigh
+
+
+def circling(rng, *, noise=0.0, turn=1.0, steps=150, shove=0.01, speed=1.0, wrong=None):
+    """States and relative actions of a point that is steered around the unit circle.
+
+    `turn` picks the direction, `noise` is recorded, `shove` is not, and in the range `wrong` the
+    demonstrator goes the other way.
+    """
+    position, states, actions = np.array([1.0, 0.0]) + rng.normal(0, 0.02, 2), [], []
+    for step in range(steps):
+        way = -turn if wrong and wrong[0] <= step < wrong[1] else turn
+        action = way * np.array([-position[1], position[0]]) + 3 * (1 - np.hypot(*position)) * position
+        action = speed * action + rng.normal(0, noise, 2)
+        states.append(position)
+        actions.append(action)
+        position = position + 0.08 * action + rng.normal(0, shove, 2)
+    return np.array(states), np.array(actions)
+
+
+def episodes(*kinds, seed=0):
+    """Each kind is a count and the keywords of `circling`."""
+    rng = np.random.default_rng(seed)
+    return [circling(rng, **keywords) for count, keywords in kinds for _ in range(count)]
+
+
+def dataset(pairs, **keywords):
+    return demoweigh.Dataset.from_arrays([s for s, _ in pairs], [a for _, a in pairs], **keywords)
+
+
+def weights(audit):
+    return np.array([episode.weight for episode in audit.episodes])
+
+
+def scores(audit):
+    return np.array([episode.score for episode in audit.episodes])
+
+
+def verdicts(audit):
+    return [episode.verdict for episode in audit.episodes]
