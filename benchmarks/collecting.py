@@ -22,7 +22,7 @@ from demoweigh.quality.advice import advise
 from demoweigh.quality.metrics import measure
 
 TUNING_SEEDS = range(60)
-REPORTED_SEEDS = range(1000, 1120)
+FIRST_REPORTED_SEED = 1000
 FIRST_EPISODES = 8
 ROUNDS = 3
 EPISODES_A_ROUND = 2
@@ -121,14 +121,17 @@ def table(results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
-    seeds = TUNING_SEEDS if quick else REPORTED_SEEDS
+    parser.add_argument("--seeds", type=int, default=150, help="how many to report; each takes about 1.5 s")
+    options = parser.parse_args()
+    quick = options.quick
+    seeds = TUNING_SEEDS if quick else range(FIRST_REPORTED_SEED, FIRST_REPORTED_SEED + options.seeds)
     scenarios = {"evenly": even_starts, "by habit": habitual_starts}
     results = {name: [trial(starts, seed) for seed in seeds] for name, starts in scenarios.items()}
     print(table(results))
     if not quick:
         tables.save("collecting", {"seeds": list(seeds), "success": results})
-        tables.publish("collecting.md", "collecting", table(results))
+        source = f"Seeds {seeds[0]} to {seeds[-1]}, from `--seeds {len(seeds)}`."
+        tables.publish("collecting.md", "collecting", f"{table(results)}\n\n{source}")
 
 
 if __name__ == "__main__":

@@ -127,9 +127,13 @@ def test_the_curve_is_the_mean_over_every_subset_of_the_other_episodes(rng):
         assert point.covered == pytest.approx(np.mean(shares))
 
 
-@pytest.mark.parametrize("case", ["identical", "one step", "NaN", "quaternion", "angle"])
+@pytest.mark.parametrize("case", ["identical", "one step", "NaN", "quaternion", "angle", "huge"])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_odd_sets_give_strict_json(rng, case):
-    states = rng.normal(size=(8, 1 if case == "one step" else 40, 4)).cumsum(axis=1) * (case != "identical")
+    states = rng.normal(size=(8, 1 if case == "one step" else 40, 4)).cumsum(axis=1) * {
+        "identical": 0,
+        "huge": 1e300,
+    }.get(case, 1)
     if case == "NaN":
         states[0], states[1:, 0] = np.nan, np.inf
     rotations = {"quaternion": {"quaternions": [0]}, "angle": {"angles": [0, 1, 2, 3]}}.get(case, {})

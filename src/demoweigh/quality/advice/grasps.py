@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from demoweigh.quality.advice.survey import Survey
+from demoweigh.quality.advice.survey import Survey, spread
 
 GRIPPER = re.compile(r"grip|finger|jaw|claw|thumb|hand.?(index|middle|ring|little|pinky)", re.IGNORECASE)
 
@@ -12,8 +12,8 @@ GRIPPER = re.compile(r"grip|finger|jaw|claw|thumb|hand.?(index|middle|ring|littl
 def grasp_rows(survey: Survey) -> np.ndarray:
     """In each episode that uses the gripper, the first step halfway to its farthest from how it began."""
     grippers = _gripper_values(survey)
-    spread = grippers[survey.sample].std(axis=0)
-    grippers = grippers[:, spread > 0] / spread[spread > 0]
+    unit = spread(grippers[survey.sample])
+    grippers = grippers[:, unit > 0] / unit[unit > 0]
     grasps = []
     for rows in survey.rows_by_episode if grippers.size else ():
         moved = np.linalg.norm(grippers[rows] - grippers[rows[0]], axis=1)

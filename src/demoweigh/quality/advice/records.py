@@ -19,6 +19,8 @@ class Range:
     def __str__(self) -> str:
         if self.high <= self.low:
             return f"{self.name} at {self.low:g}"
+        if not 1e-9 < self.high - self.low < 1e9:
+            return f"{self.name} from {self.low:g} to {self.high:g}"
         decimals = max(0, 1 - floor(log10(self.high - self.low)))
         return f"{self.name} from {self.low:.{decimals}f} to {self.high:.{decimals}f}"
 

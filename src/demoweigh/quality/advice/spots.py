@@ -9,7 +9,7 @@ import numpy as np
 
 from demoweigh.quality.advice.grasps import GRIPPER, grasp_rows
 from demoweigh.quality.advice.records import Kind, Range, Suggestion, located
-from demoweigh.quality.advice.survey import NAMED_COLUMNS, SAMPLE, Survey, squared_distances
+from demoweigh.quality.advice.survey import NAMED_COLUMNS, SAMPLE, Survey, spread, squared_distances
 
 FEWEST_POINTS = 5
 MOST_POINTS = 2000
@@ -44,8 +44,10 @@ def _thin_spots(
         return
     raw = np.column_stack([survey.raw(np.concatenate([rows, settled]), column) for column in columns])
     whole_set = survey.features.shuffled[:SAMPLE]
-    centre, unit = raw.mean(axis=0), np.array([survey.raw(whole_set, column).std() for column in columns])
-    scaled = (raw - centre) / np.where(unit > 0, unit, 1.0)
+    unit = spread(np.column_stack([survey.raw(whole_set, column) for column in columns]))
+    scaled = raw / np.where(unit > 0, unit, np.inf)
+    centre = scaled.mean(axis=0)
+    scaled -= centre
     if not (chosen := _spanning_columns(scaled[: len(rows)])):
         return
     points = scaled[: len(rows), chosen]
@@ -55,7 +57,7 @@ def _thin_spots(
     gaps = _gaps(points[some], scaled[len(rows) + some][:, chosen], bounds, survey.radius)
     for box in (*_lone_group(points[some], survey.radius), *gaps):
         inside = int(((box[0] <= points) & (points <= box[1])).all(axis=1).sum())
-        lows, highs = (box.clip(*bounds) * unit[chosen] + centre[chosen]).tolist()
+        lows, highs = ((box.clip(*bounds) + centre[chosen]) * unit[chosen]).tolist()
         where = tuple(map(Range, (survey.dataset.state.names[columns[c]] for c in chosen), lows, highs))
         closest = rows[np.argsort(np.linalg.norm(points - box.mean(axis=0), axis=1), kind="stable")]
         step = int(survey.step(closest[0]))
@@ -95,7 +97,7 @@ def _gaps(points: np.ndarray, settled: np.ndarray, bounds: np.ndarray, radius: f
 
     Candidates fill the `bounds`, less the corners that the points' covariance makes implausible.
     """
-    candidates = np.random.default_rng(0).uniform(*bounds, (CANDIDATES, points.shape[1]))
+    candidates = np.random.default_rng(0).uniform(bounds[0], bounds[1], (CANDIDATES, points.shape[1]))
     offsets, precision = candidates - points.mean(axis=0), np.linalg.pinv(np.atleast_2d(np.cov(points.T)))
     deviations = np.sqrt(np.einsum("ci,ij,cj->c", offsets, precision, offsets).clip(0))
     candidates = candidates[

@@ -96,6 +96,12 @@ class Survey:
         return values
 
 
+def spread(values: np.ndarray) -> np.ndarray:
+    """The standard deviation of each column of [N, d], also where the squares would overflow."""
+    largest = np.abs(values).max(axis=0)
+    return largest * (values / np.where(largest > 0, largest, 1.0)).std(axis=0)
+
+
 def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """[P, d] and [Q, d] -> float32 [P, Q], by one matrix product. Rounding can leave a zero just below 0."""
     left = np.column_stack([-2 * first, (first**2).sum(axis=1), np.ones(len(first))])
