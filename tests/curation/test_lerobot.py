@@ -38,6 +38,7 @@ def home_made(copy_of):
     write_lines(root / "meta/episodes.jsonl", ({"episode_index": e, "operator": f"p{e}"} for e in range(12)))
     write_lines(root / "meta/ratings.jsonl", ({"episode_index": e, "stars": e} for e in range(12)))
     (root / "meta/modality.json").write_text("{}")
+    (root / "every-episode.mp4").write_text("footage")
     made(root / "scores/other.parquet").write_text("stale")
     return root
 
@@ -98,7 +99,8 @@ def test_other_metadata_follows_its_episodes(home_made, tmp_path):
     assert lines(meta / "episodes_stats.jsonl")[1]["stats"]["index"]["mean"] == [4.0]
     assert (meta / "modality.json").exists()
     assert not (result.path / "scores").exists()
-    assert "scores/other.parquet" in result.manifest.notes[-1]
+    assert not list(result.path.glob("*.mp4"))
+    assert "every-episode.mp4, scores/other.parquet" in result.manifest.notes[-1]
 
 
 def test_v3_gets_its_weights_as_scores(home_made, tmp_path):

@@ -14,6 +14,7 @@ def test_arrays_keep_their_storage_and_attributes(copy_of, tmp_path):
     root = zarr.open_group(source)
     root["meta"].attrs["robot"] = "ur5"
     root.create_array("meta/operator", data=np.arange(12), attributes={"kind": "id"})
+    root.create_array("data/said", data=np.arange(ENDS[-1]).astype(np.dtypes.StringDType()))
     root.create_array("meta/limits", data=np.arange(2))
     root.create_array("data/idle", data=np.zeros(ENDS[-1]), compressors={"id": "zlib", "level": 3})
     new = zarr.open_group(
@@ -22,6 +23,7 @@ def test_arrays_keep_their_storage_and_attributes(copy_of, tmp_path):
     assert (new.metadata.zarr_format, new["meta"].attrs["robot"]) == (2, "ur5")
     assert new["meta/episode_ends"][:].tolist() == [3, 5, 11]
     assert (new["meta/operator"][:].tolist(), new["meta/operator"].attrs["kind"]) == ([0, 1, 11], "id")
+    assert new["data/said"][:5].tolist() == ["0", "1", "2", "5", "6"]
     assert new["meta/limits"][:].tolist() == [0, 1]
     assert (new["data/idle"].compressors[0].codec_id, new["data/idle"].nchunks_initialized) == ("zlib", 1)
     assert (new["data/img"].dtype, new["data/img"].chunks) == ("f4", (20, 32, 32, 3))

@@ -21,7 +21,7 @@ from demoweigh.curation.targets import ATTRIBUTES_FILE
 from demoweigh.data.episode import Episode, Footage
 from demoweigh.errors import InputError
 from demoweigh.formats.files import listed
-from demoweigh.formats.footage import _picture
+from demoweigh.formats.footage import picture
 from demoweigh.formats.keys import find_roles
 from demoweigh.progress import track
 
@@ -39,7 +39,7 @@ class Camera:
     def frames(self, steps: Sequence[int] | None = None) -> Iterator[np.ndarray]:
         steps = range(len(self.cut)) if steps is None else steps
         if self.stored is not None:
-            return (_picture(self.stored[step]) for step in steps)
+            return (picture(self.stored[step]) for step in steps)
         return self.footage.frames([self.cut.start + step for step in steps])
 
     def encoded(self) -> Iterator[bytes]:
@@ -189,7 +189,7 @@ def _is_eight_bit(frames: np.ndarray) -> bool:
     """Whether a camera's frames hold all of its values. Depth maps and floats are kept as columns too."""
     if not _is_encoded(frames):
         coloured = frames.shape[3:] == (3,)
-        return frames.dtype == np.uint8 or (coloured and all(np.array_equal(_picture(f), f) for f in frames))
+        return frames.dtype == np.uint8 or (coloured and all(np.array_equal(picture(f), f) for f in frames))
     with Image.open(io.BytesIO(bytes(frames[0]))) as image:
         return image.mode in ("RGB", "L", "P")
 

@@ -55,7 +55,8 @@ def copy(plan: Plan, target: Target, folder: Path) -> Plan:
             book.videos[key] = key
         else:
             plan.note(f"The source has no videos of {key}, so the new set does not declare that camera.")
-    _write(plan, copied(plan, sources, book), book, Layout(folder, target.version, book.info), cutter)
+    chapters = copied(plan, sources, book, restamp=target.format != plan.dataset.format)
+    _write(plan, chapters, book, Layout(folder, target.version, book.info), cutter)
     carry_other_files(plan, folder)
     return plan
 

@@ -48,7 +48,8 @@ class Book:
         return self.tasks.setdefault(text, rest | {"task_index": len(self.tasks), "task": text})["task_index"]
 
 
-def copied(plan: Plan, sources: Mapping[Any, LeRobotSource], book: Book) -> Iterator[Chapter]:
+def copied(plan: Plan, sources: Mapping[Any, LeRobotSource], book: Book, restamp: bool) -> Iterator[Chapter]:
+    """With `restamp`, times that lerobot could not find in the videos are corrected."""
     for path, numbered in plan.by_source():
         source = sources[path]
         rows = dict(zip(source.files.tasks, source.files.records("tasks"), strict=False))
@@ -56,6 +57,9 @@ def copied(plan: Plan, sources: Mapping[Any, LeRobotSource], book: Book) -> Iter
         for _, cut in track(numbered, "Copying episodes"):
             table = _with_new_tasks(source.table(cut.source_id), cut, tasks, book)
             stamps = _timestamps(table, cut, book.info["fps"])
+            if restamp and _overshoots(stamps, cut, book.info["fps"]):
+                plan.note("Timestamps that began late, and ran past the end of the video, now begin at 0.")
+                stamps = stamps - stamps[0]
             table = with_column(table[cut.steps], "timestamp", stamps, pa.float32())
             names = [f"{name}.path" if name in book.videos else name for name in table.column_names]
             table = table if names == table.column_names else table.rename_columns(names)
@@ -121,6 +125,13 @@ def _timestamps(table: pa.Table, cut: Cut, fps: float) -> np.ndarray:
     if np.allclose(stamps - stamps[0], np.arange(len(stamps)) / fps, rtol=1e-6, atol=1e-5):
         return stamps[: len(cut)]
     return stamps[cut.steps] - np.nan_to_num(stamps[cut.start] - stamps[0])
+
+
+def _overshoots(stamps: np.ndarray, cut: Cut, fps: float) -> bool:
+    """GR00T's times begin at the second frame, although its videos have a frame for each step and no more."""
+    return stamps[0] * fps > 0.5 and any(
+        video.count() == len(cut.episode) for video in videos_of(cut).values()
+    )
 
 
 def _with_new_tasks(table: pa.Table, cut: Cut, tasks: Mapping[int, int], book: Book) -> pa.Table:

@@ -22,8 +22,9 @@ from demoweigh.formats.files import listed, walk
 
 _SHARED_FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _CHUNK, _EPISODE = "chunk-{episode_chunk:03d}", "episode_{episode_index:06d}"
+_FILMS = "mp4|mkv|avi|mov|webm"
 _REWRITTEN = re.compile(
-    r"(data|videos)/.*\.(parquet|mp4|mkv|avi|mov|webm)|meta/(info|stats|tasks|episodes|episodes_stats)[./].*"
+    rf"(data|videos)/.*\.(parquet|{_FILMS})|meta/(info|stats|tasks|episodes|episodes_stats)[./].*"
     rf"|scores/demoweigh.parquet|{manifest.FILE_NAME}|{weights.FILE_NAME}"
 )
 # lerobot reads the task text as the index of a pandas frame.
@@ -175,11 +176,11 @@ def carry_other_files(plan: Plan, folder: Path) -> None:
             ):
                 left.append(relative.as_posix())
     if left:
-        plan.note(f"Files that may refer to the old episode numbers were left out: {listed(left)}.")
+        plan.note(f"Files that may refer to the old episodes were left out: {listed(left)}.")
 
 
 def _carry(path: Path, out: Path, numbers: Mapping[int, int]) -> bool:
-    if re.search(r"episode[_-]?\d", path.name):
+    if re.search(rf"episode[_-]?\d|\.({_FILMS})$", path.name):
         return False
     if path.suffix == ".parquet" and "episode_index" in pq.read_schema(path).names:
         return False

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from demoweigh.formats.arrow import read_parquet
 from demoweigh.formats.boundaries import grouped
 from demoweigh.formats.files import files_under, reading
-from demoweigh.formats.lerobot import _episode_numbers
+from demoweigh.formats.lerobot import episode_numbers
 from demoweigh.formats.lerobot_files import LeRobotFiles
 
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
@@ -85,7 +85,7 @@ class LeRobotSource:
         for path in self.files.data_files:
             columns = read_parquet(path, ("episode_index", "frame_index"))
             if count := len(next(iter(columns.values()))) if columns else pq.read_metadata(path).num_rows:
-                numbers[path] = _episode_numbers(self.files, path, columns.get("episode_index"), count)
+                numbers[path] = episode_numbers(self.files, path, columns.get("episode_index"), count)
                 frames.append(columns.get("frame_index"))
         steps = None if any(f is None for f in frames) else np.concatenate(frames)  # type: ignore[arg-type]
         order, ids, ends = grouped(self.root, np.concatenate(list(numbers.values())), steps)

@@ -75,7 +75,7 @@ def _copy_groups(source: Path, numbered: list[tuple[int, Cut]], path: Path) -> N
 
 
 def _copy_table(source: Path, cut: Cut, folder: Path, number: int) -> None:
-    table = minari._table(source)
+    table = minari.episode_table(source)
     table = table[cut.rows(len(table))].combine_chunks()  # Minari reads one batch for each episode
     folder.mkdir()
     if any(source.glob("*.parquet")):

@@ -70,7 +70,7 @@ def _minari(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
         return
     for folder in (path / "data" / cut.source_id for cut in cuts):
         attributes = read_json(file) if (file := folder / "metadata.json").exists() else {}
-        yield Recording(_arrow_columns(folder, minari._table(folder)), attributes, shared)
+        yield Recording(_arrow_columns(folder, minari.episode_table(folder)), attributes, shared)
 
 
 def _hdf5(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
@@ -93,10 +93,13 @@ def _hdf5(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
 
 
 def _zarr(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
-    from demoweigh.formats.zarr import _Array, _described, open_store
+    from demoweigh.formats.zarr import GuardedArray, described_arrays, open_store
 
     with open_store(path) as root:
-        arrays = {key: _Array(path, root, key, metadata)._array for key, metadata in _described(path).items()}
+        arrays = {
+            key: GuardedArray(path, root, key, metadata).opened
+            for key, metadata in described_arrays(path).items()
+        }
         shared = {f"{key}/{name}": value for key, a in arrays.items() for name, value in a.attrs.items()}
         columns = {key.removeprefix("data/"): arrays[key] for key in sorted(arrays)}
         yield from _flat(path, columns, {**root.attrs, **shared}, cuts, plan)
@@ -134,9 +137,9 @@ def _numpy(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
 
 def _trajectories(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
     from demoweigh.formats.arrow import read_ipc
-    from demoweigh.formats.imitation import _shards
+    from demoweigh.formats.imitation import shards
 
-    table = pa.concat_tables(map(read_ipc, _shards(path)))
+    table = pa.concat_tables(map(read_ipc, shards(path)))
     rest = table.drop_columns([key for key in ("obs", "acts", "rews") if key in table.column_names])
     for cut in cuts:
         row = {key: rest[key][int(cut.source_id)].as_py() for key in rest.column_names}
@@ -144,17 +147,16 @@ def _trajectories(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recor
 
 
 def _rlds(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
-    declared = dict(rlds._declared(read_json(path / "features.json"), ""))
-    fields = {key.removeprefix("steps/"): f for key, f in declared.items() if key.startswith("steps/")}
+    fields = rlds.step_fields(path)
     shared, wanted = read_json(path / "dataset_info.json"), {cut.source_id for cut in cuts}
     seen: dict[str, int] = {}
-    for split, shard in rlds._shards(path, ReadOptions.of(plan.dataset.read_options).subset):
+    for split, shard in rlds.split_shards(path, ReadOptions.of(plan.dataset.read_options).subset):
         content = tfrecord.mapped(shard)
         for record in tfrecord.records(shard, content):
             seen[split] = seen.get(split, -1) + 1
             if f"{split}/{seen[split]}" in wanted:
                 features = tfrecord.features(content[record])
-                columns = rlds._columns(features, fields)
+                columns = rlds.step_columns(features, fields)
                 rest = {
                     k: tfrecord.decode(f)
                     for k, f in features.items()

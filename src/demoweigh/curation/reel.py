@@ -63,7 +63,7 @@ class Reel:
         delay = max(int((ordered - pts).max()) for ordered, pts in zip(shown, stored, strict=True))
         with (
             av.open(str(self.path)) as source,
-            av.open(str(out), "w", "mp4", {"movflags": "faststart"}) as new,
+            av.open(str(out), "w", "mp4") as new,
         ):
             stream = new.add_stream_from_template(source.streams.video[0], opaque=True)
             stream.time_base = source.streams.video[0].time_base

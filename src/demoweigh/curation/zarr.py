@@ -19,7 +19,7 @@ from demoweigh.curation.groups import BLOCK_BYTES
 from demoweigh.curation.plan import Plan
 from demoweigh.curation.targets import Target
 from demoweigh.curation.videos import Cutter, videos_of
-from demoweigh.formats.zarr import _Array, _described, open_store
+from demoweigh.formats.zarr import GuardedArray, described_arrays, open_store
 from demoweigh.progress import track
 
 _ENDS = "meta/episode_ends"
@@ -52,22 +52,24 @@ def _copy_store(plan: Plan, folder: Path) -> None:
     """Each array keeps its type, chunks and codecs."""
     path = plan.dataset.paths[0]
     with open_store(path) as root:
-        arrays = {key: _Array(path, root, key, metadata) for key, metadata in _described(path).items()}
+        arrays = {
+            key: GuardedArray(path, root, key, metadata) for key, metadata in described_arrays(path).items()
+        }
         new = zarr.create_group(folder, zarr_format=root.metadata.zarr_format, attributes=dict(root.attrs))
         for name in sorted({str(parent) for key in arrays for parent in PurePosixPath(key).parents[:-1]}):
             new.create_group(name, attributes=dict(root[name].attrs) if name in root else {})
-        ends = arrays.pop(_ENDS)._array
+        ends = arrays.pop(_ENDS).opened
         _like(ends, new, _ENDS, (len(plan.cuts),))[:] = _ends(plan)
         steps, episodes = _kept(plan, ends[:], arrays[f"data/{plan.dataset.action.keys[0]}"].shape[0])
         for key, array in track(list(arrays.items()), "Copying arrays"):
             own = episodes if key.startswith("meta/") else steps
             kept = next((rows for rows in (own, steps) if array.shape[:1] == rows.shape), None)
             if kept is None:
-                _like(array._array, new, key, array.shape)[...] = array._array[...]
+                _like(array.opened, new, key, array.shape)[...] = array.opened[...]
             elif array.metadata.get("chunks", [0])[0] == 1:
                 _copy_chunks(path, key, array.metadata, kept, folder / key)
             else:
-                _copy_rows(array._array, new, key, kept)
+                _copy_rows(array.opened, new, key, kept)
 
 
 def _kept(plan: Plan, ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
