@@ -44,7 +44,7 @@ class StoredImages:
     def frames(self, steps: Sequence[int]) -> Iterator[np.ndarray]:
         with reading(self.store.path), self.store.open(self.store.path, self.key) as images:
             for step in steps:
-                yield _picture(images[int(self.rows[step])])
+                yield picture(images[int(self.rows[step])])
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _timeline(path: Path, size: int, modified: int) -> tuple[np.ndarray, float]:
     return times, float(np.median(np.diff(times))) / 2 if len(times) > 1 else 1e-3
 
 
-def _picture(stored: Any) -> np.ndarray:
+def picture(stored: Any) -> np.ndarray:
     """uint8 [height, width, channels], from encoded bytes or from an array in either axis order."""
     if isinstance(stored, bytes) or stored.ndim == 1:
         from PIL import Image

@@ -15,7 +15,7 @@ def read(path: Path, options: ReadOptions) -> Dataset:
     from demoweigh.formats.arrow import read_ipc, to_numpy
 
     assembly, number = Assembly(path, options), 0
-    for file in _shards(path):
+    for file in shards(path):
         table = read_ipc(file)
         if not {"obs", "acts"} <= set(table.column_names):
             raise NotDemonstrations(
@@ -38,7 +38,7 @@ def add_trajectory(assembly: Assembly, columns: Columns, terminal: Any, number: 
     assembly.add(str(number), columns, ending="unknown" if terminal else "truncated")
 
 
-def _shards(path: Path) -> list[Path]:
+def shards(path: Path) -> list[Path]:
     held = {file.name: file for file in files_under(path, (".arrow",))}
     named = [entry["filename"] for entry in read_json(path / "state.json")["_data_files"]]
     if absent := [name for name in named if name not in held]:

@@ -89,7 +89,7 @@ def _read_tables(
         table = assembly.fetch(columns, path.name, flat=True, also=("episode_index", "task_index"))
         stored = table.get("episode_index")
         steps = len(table[assembly.keys.action[0]])
-        table["episode_index"] = _episode_numbers(files, path, stored, steps)
+        table["episode_index"] = episode_numbers(files, path, stored, steps)
         if stored is not None and stored.flat[0] != table["episode_index"][0]:
             renumbered.append(path.name)
         tables[path] = table
@@ -102,7 +102,7 @@ def _read_tables(
     )
 
 
-def _episode_numbers(files: LeRobotFiles, path: Path, stored: np.ndarray | None, steps: int) -> np.ndarray:
+def episode_numbers(files: LeRobotFiles, path: Path, stored: np.ndarray | None, steps: int) -> np.ndarray:
     """The name of a one-episode file outranks its column, which home-made writers leave at 0."""
     named = re.fullmatch(r"episode[_-]?([0-9]+)", path.stem)
     if named and (stored is None or (stored == stored.flat[0]).all()):

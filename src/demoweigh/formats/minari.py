@@ -19,6 +19,7 @@ from demoweigh.formats.assembly import Assembly, as_rate, as_text
 from demoweigh.formats.files import files_under, natural, read_json, stale_metadata, wrong_totals
 from demoweigh.formats.footage import ImageStore
 from demoweigh.formats.hdf5 import GroupColumns, images_in, numbered, opened
+from demoweigh.formats.hdf5_output import writing
 from demoweigh.formats.options import ReadOptions
 from demoweigh.progress import track
 
@@ -81,7 +82,7 @@ def _read_tables(data: Path, assembly: Assembly, space: dict[str, Any]) -> None:
 
     folders = sorted((f for f in data.iterdir() if f.is_dir() and not f.name.startswith(".")), key=natural)
     for folder in track(folders, "Reading episodes"):
-        columns = table_columns(folder, _table(folder))
+        columns = table_columns(folder, episode_table(folder))
         for key, column in columns.items():
             if key.startswith(_ONE_PER_ACTION):
                 columns[key] = column[:-1]  # padding, to match the observations
@@ -90,7 +91,7 @@ def _read_tables(data: Path, assembly: Assembly, space: dict[str, Any]) -> None:
         assembly.add(folder.name, columns, ImageStore(folder, _camera))
 
 
-def _table(folder: Path) -> Any:
+def episode_table(folder: Path) -> Any:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -115,7 +116,7 @@ def _shape(space: dict[str, Any], key: str, stored: tuple[int, ...]) -> tuple[in
 def _camera(folder: Path, key: str) -> Iterator[np.ndarray]:
     from demoweigh.formats.arrow import is_encoded, to_numpy
 
-    table = _table(folder)
+    table = episode_table(folder)
     for _ in range(key.count("/")):
         table = table.flatten()
     column = table[key.replace("/", ".")].combine_chunks()
@@ -135,7 +136,7 @@ def write(dataset: Dataset, path: Path) -> None:
     """
     with staged_directory(path) as draft:
         (draft / "data").mkdir()
-        with h5py.File(draft / "data" / "main_data.hdf5", "w", track_order=True) as file:
+        with writing(draft / "data" / "main_data.hdf5", track_order=True) as file:
             for number, episode in enumerate(dataset):
                 _write_episode(file.create_group(f"episode_{number}"), number, episode, dataset.discrete)
         size = (draft / "data" / "main_data.hdf5").stat().st_size

@@ -36,12 +36,14 @@ class _Field:
     encoding: str = "none"
 
 
+def step_fields(path: Path) -> dict[str, _Field]:
+    declared = _declared(read_json(path / "features.json"), "")
+    return {key.removeprefix("steps/"): field for key, field in declared if key.startswith("steps/")}
+
+
 def read(path: Path, options: ReadOptions) -> Dataset:
-    declared = dict(_declared(read_json(path / "features.json"), ""))
-    fields = {
-        key.removeprefix("steps/"): field for key, field in declared.items() if key.startswith("steps/")
-    }
-    assembly, shards = Assembly(path, options), _shards(path, options.subset)
+    fields = step_fields(path)
+    assembly, shards = Assembly(path, options), split_shards(path, options.subset)
     masks: dict[str, list[str]] = {split: [] for split, _ in shards}
     for split, shard in track(shards, "Reading shards"):
         with reading(shard):
@@ -50,7 +52,7 @@ def read(path: Path, options: ReadOptions) -> Dataset:
                 masks[split].append(id := f"{split}/{len(masks[split])}")
                 features = tfrecord.features(content[record])
                 images = ImageStore(shard, partial(_camera, fields, record))
-                assembly.add(id, _columns(features, fields), images, **_outcome(features))
+                assembly.add(id, step_columns(features, fields), images, **_outcome(features))
     assembly.findings += stale_metadata(_miscounted(path, masks, options.subset))
     _settle_last_steps(assembly)
     empty = set(assembly.empty)
@@ -59,7 +61,7 @@ def read(path: Path, options: ReadOptions) -> Dataset:
     )
 
 
-def _shards(path: Path, split: str | None) -> list[tuple[str, Path]]:
+def split_shards(path: Path, split: str | None) -> list[tuple[str, Path]]:
     shards = [
         (named[1], f) for f in sorted(path.iterdir(), key=natural) if (named := _SHARD.fullmatch(f.name))
     ]
@@ -124,7 +126,7 @@ class _Column:
         return values
 
 
-def _columns(features: Mapping[str, memoryview], fields: Mapping[str, _Field]) -> dict[str, _Column]:
+def step_columns(features: Mapping[str, memoryview], fields: Mapping[str, _Field]) -> dict[str, _Column]:
     held = {
         key: features[f"steps/{key}"] for key in sorted(fields, key=natural) if f"steps/{key}" in features
     }
@@ -179,4 +181,4 @@ def _miscounted(path: Path, masks: Mapping[str, list[str]], only: str | None) ->
 
 
 def _camera(fields: Mapping[str, _Field], record: slice, shard: Path, key: str) -> nullcontext[_Column]:
-    return nullcontext(_columns(tfrecord.features(tfrecord.mapped(shard)[record]), fields)[key])
+    return nullcontext(step_columns(tfrecord.features(tfrecord.mapped(shard)[record]), fields)[key])

@@ -38,7 +38,8 @@ def read_groups(path: Path, file: h5py.File, data: h5py.Group, options: ReadOpti
     assembly.findings += stale_metadata(wrong)
     names = {"states": [f"states[{i + 1}]" for i in range(clocked - 1)]} if clocked else {}
     format = "robosuite" if "env" in data.attrs and "env_args" not in data.attrs else "robomimic"
-    fps = as_rate(env.get("kwargs", {}).get("control_freq"))
+    settings = env.get("kwargs") or _attribute(data, "env_args").get("env_kwargs") or {}
+    fps = as_rate(settings.get("control_freq"))
     return assembly.finish(format, names, masks=masks, env=env, fps=fps)
 
 

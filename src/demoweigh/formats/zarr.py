@@ -30,6 +30,7 @@ _ENDS = "meta/episode_ends"
 _CODECS = {
     *("blosc", "zstd", "zlib", "gzip", "lz4", "bz2", "lzma", "delta", "shuffle", "fixedscaleoffset"),
     *("quantize", "bitround", "bytes", "transpose", "crc32", "crc32c", "sharding_indexed"),
+    *("vlen-utf8", "vlen-bytes"),
 }
 
 
@@ -42,12 +43,12 @@ def open_store(path: Path) -> Iterator[zarr.Group]:
 
 
 def read(path: Path, options: ReadOptions) -> Dataset:
-    described = _described(path)
+    described = described_arrays(path)
     if _ENDS not in described:
         raise InputError(f"{path} is a Zarr store without {_ENDS}. Give the top folder of a replay buffer.")
     with open_store(path) as root:
         columns = {
-            key.removeprefix("data/"): _Array(path, root, key, described[key])
+            key.removeprefix("data/"): GuardedArray(path, root, key, described[key])
             for key in sorted(described, key=natural)
             if key == _ENDS or key.startswith("data/")
         }
@@ -62,7 +63,7 @@ def read(path: Path, options: ReadOptions) -> Dataset:
     return assembly.finish("zarr")
 
 
-class _Array:
+class GuardedArray:
     """An array that Zarr opens only when it is used, and only if its codecs cannot run code."""
 
     def __init__(self, path: Path, root: zarr.Group, key: str, metadata: dict[str, Any]) -> None:
@@ -74,7 +75,7 @@ class _Array:
         self.missing = 0
 
     @cached_property
-    def _array(self) -> Any:
+    def opened(self) -> Any:
         used = re.findall(
             r'"(?:id|name)": "(?:numcodecs\.)?([^"]*)"',
             json.dumps([self.metadata.get(k) for k in ("compressor", "filters", "codecs")]),
@@ -89,17 +90,17 @@ class _Array:
         return array
 
     def __getitem__(self, row: int) -> np.ndarray:
-        return self._array[row]
+        return self.opened[row]
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        due, held = math.prod(self._array.cdata_shape), self._array.nchunks_initialized
+        due, held = math.prod(self.opened.cdata_shape), self.opened.nchunks_initialized
         self.missing = max(due - held, 0)
         if self.missing > max(held, 1000) or (not held and math.prod(self.shape) > 1e8):
             raise InputError(f"In {self.path}, {self.key} has {held} of its {due:,} chunks. Copy it again.")
-        return self._array[...]
+        return self.opened[...]
 
 
-def _described(path: Path) -> dict[str, dict[str, Any]]:
+def described_arrays(path: Path) -> dict[str, dict[str, Any]]:
     """Each array's metadata as plain data, by its path in the store."""
     with zipfile.ZipFile(path) if path.is_file() else nullcontext() as archive:
         return dict(_arrays_below(zipfile.Path(archive) if archive else path, ""))
@@ -124,4 +125,4 @@ def _with_videos(episode: Episode, videos: Path) -> Episode:
 @contextmanager
 def _camera(path: Path, key: str) -> Iterator[Any]:
     with open_store(path) as root:
-        yield _Array(path, root, f"data/{key}", _described(path)[f"data/{key}"])
+        yield GuardedArray(path, root, f"data/{key}", described_arrays(path)[f"data/{key}"])
