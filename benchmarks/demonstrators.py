@@ -38,6 +38,16 @@ def checkpoint(name, grade):
     return read_policy(FOLDER / f"{name}-{grade}.safetensors")[0]
 
 
+def measured(name):
+    """The saved returns of a task's three checkpoints; None if they have not been made."""
+    return tables.load(f"demonstrators/{name}") if (FOLDER / f"{name}-3.safetensors").exists() else None
+
+
+def normalised_returns(name):
+    above_zero = np.array([np.mean(row["sampled"]) for row in measured(name)]) - TABLE_2[name][0]
+    return np.clip(above_zero / above_zero[-1], 0, 1)
+
+
 def demonstrations(name, grade, steps, seed):
     """`steps` steps of sampled actions from checkpoint `grade` (1 to 3), the last episode cut short."""
     task, policy, episodes = Task.named(f"{name}-v4"), checkpoint(name, grade), []

@@ -226,9 +226,16 @@ def _demonstrations(
         dataset, found = matched(data, weights, **options)
         return dataset, found.values
     given = data if isinstance(data, list | tuple) else [data]
-    if task and any(str(item).lower().endswith(".npy") for item in given):
-        options = {"state_width": task.state_dim, **options}
-    return load(data, **options), None
+    if not task or "state_width" in options or not any(str(item).lower().endswith(".npy") for item in given):
+        return load(data, **options), None
+    # An npy table does not say where its state ends. The task does, once the rows are known to fit it.
+    table = load(data, **options, state_width=1)
+    if table.state_dim + table.action_dim != task.state_dim + task.action_dim:
+        raise InputError(
+            f"{table.name} has {table.state_dim + table.action_dim} values a row, and {task.id} has "
+            f"{task.state_dim} state and {task.action_dim} action values. Check --env."
+        )
+    return load(data, **options, state_width=task.state_dim), None
 
 
 def _confidence(labels: Path, dataset: Dataset) -> np.ndarray:

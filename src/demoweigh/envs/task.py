@@ -4,7 +4,8 @@ import difflib
 import importlib
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -35,7 +36,8 @@ class Task:
             pool = import_extra("envpool", "mujoco").make_spec(spec.id)
             observations, actions = pool.gymnasium_observation_space, pool.gymnasium_action_space
         elif spec.entry_point is None:
-            envs = gym.make_vec(spec.id, 1, **kwargs)
+            with _making(spec):
+                envs = gym.make_vec(spec.id, 1, **kwargs)
             observations, actions = envs.single_observation_space, envs.single_action_space
             envs.close()
         else:
@@ -94,8 +96,10 @@ class Task:
     def _refuse_other_version(self, demonstrations: Dataset) -> None:
         """Equal widths can hide other physics: Walker2d-v5 has twice the foot friction of v4."""
         recorded = gym.registry.get(str(demonstrations.env.get("id")).rpartition(":")[2])
-        can_run = recorded is not None and isinstance(recorded.entry_point, str)
-        if recorded and can_run and recorded.name == self.spec.name and recorded.version != self.spec.version:
+        # Gymnasium registers the versions that it has dropped with a function that only raises an error.
+        if not recorded or not isinstance(recorded.entry_point, str):
+            return
+        if recorded.name == self.spec.name and recorded.version != self.spec.version:
             raise InputError(
                 f"{demonstrations.name} was recorded in {recorded.id}, which is not the same task as "
                 f"{self.id}. Pass --env {recorded.id}."
@@ -103,10 +107,16 @@ class Task:
 
 
 def make_single(spec: EnvSpec, kwargs: Mapping[str, Any]) -> gym.Env:
+    with _making(spec):
+        return gym.make(spec.id, disable_env_checker=True, **kwargs)
+
+
+@contextmanager
+def _making(spec: EnvSpec) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message=".*out of date")
-            return gym.make(spec.id, disable_env_checker=True, **kwargs)
+            yield
     except (gym.error.Error, ImportError, TypeError) as error:
         raise InputError(f"Gymnasium could not make {spec.id}: {error}") from error
 
