@@ -29,11 +29,17 @@ function bandPath(episode, [lower, upper], y) {
   return pathThrough([...edge(lower), ...edge(upper).reverse()].filter(([, height]) => Number.isFinite(height)));
 }
 
+/** A thinned run's two points stand at its first and last step, so that a steady slope is not drawn as stairs. */
+function shareOfPoint(at, points, steps) {
+  if (points === steps) return (at + 0.5) / steps;
+  return (2 * Math.ceil(at / 2)) / points + (at % 2 ? -0.5 : 0.5) / steps;
+}
+
 /** One row. A signal has a `band`; the weight has none, and is drawn as an area above zero. */
 function chart(episode, { kind, name, values, band, named }) {
   const [low, high] = extent(band ? [...values, ...band.flat()] : [...values, 0, 1]);
   const y = (value) => (high > low ? 92 - (84 * (value - low)) / (high - low) : 50 + 0 * value);
-  const points = values.map((value, at) => [(1000 * (at + 0.5)) / values.length, y(value)]);
+  const points = values.map((value, at) => [1000 * shareOfPoint(at, values.length, episode.steps), y(value)]);
   const under = band
     ? svg("path", { class: "band", d: bandPath(episode, band, y) })
     : svg("path", { class: "area", d: pathThrough([[points[0][0], y(0)], ...points, [points.at(-1)[0], y(0)]]) });

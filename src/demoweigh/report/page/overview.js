@@ -13,9 +13,12 @@ function scoreStrip(onopen) {
   const strip = $("#strip");
   const slots = Math.max(episodes.length, 16);
   const bar = ({ position, score }) => `M${position + 0.14} 100v${(-8 - 92 * score).toFixed(0)}h.72V100z`;
-  const paths = ["keep", "trim", "review", "drop"].map((verdict) =>
-    svg("path", { class: verdict, d: episodes.filter((e) => e.verdict === verdict).map(bar).join("") }),
-  );
+  const paths = ["keep", "trim", "review", "drop"].map((verdict) => {
+    const own = episodes.filter((episode) => episode.verdict === verdict);
+    // An outline keeps a rare verdict visible among thousands, and would let a common one cover the rest.
+    const outline = Math.min(0.8, 60 / Math.max(1, own.length));
+    return svg("path", { class: verdict, "stroke-width": outline, d: own.map(bar).join("") });
+  });
   const marker = svg("line", { y1: 109, y2: 109 });
   filled(strip, { viewBox: `0 0 ${slots} 100` }, [...paths, marker]);
   const under = (event) => episodes[Math.floor(pointerShare(event) * slots)];
