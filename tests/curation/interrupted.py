@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pandas  # noqa: F401 (PyArrow imports it in every run otherwise)
+import pyarrow.compute  # noqa: F401
 
 import demoweigh.api.curating
 import demoweigh.curation.lerobot
@@ -35,6 +35,7 @@ def signal_at(number, sent):
 
 
 fault, place, *arguments = sys.argv[1:]
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
 runs = []
 for size in (round(2.2**power) for power in itertools.count()):
     if fault == "fill":
@@ -43,10 +44,11 @@ for size in (round(2.2**power) for power in itertools.count()):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         if fault != "fill":
             signal_at(size, signal.SIGKILL if fault == "kill" else signal.SIGINT)
-        main([*arguments, "--out", f"{place}/new"])
+        sys.argv[1:] = [*arguments, "--out", f"{place}/new"]
+        main()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     runs.append({"status": status, "left": [entry.name for entry in Path(place).iterdir()]})
     if status == 0 or "new" in runs[-1]["left"] or len(runs) > 15:
         break
 new = Path(place, "new")
-print(json.dumps({"runs": runs, "steps": len(demoweigh.Weights.load(new).values_for(demoweigh.load(new)))}))
+print(json.dumps({"runs": runs, "steps": demoweigh.load(new).steps}))

@@ -21,7 +21,7 @@ CODECS = {
     "h264-open": ("libx264", {"x264-params": "keyint=8:scenecut=0:bframes=3:b-adapt=0:open-gop=1"}),
     "h264-long": ("libx264", {"x264-params": "keyint=250:scenecut=0"}),
     "hevc": ("libx265", {"x265-params": "keyint=8:scenecut=0:log-level=none:pools=none:frame-threads=1"}),
-    "hevc-as-lerobot": ("libx265", {"g": "2", "x265-params": "log-level=none:pools=none:frame-threads=1"}),
+    "hevc-closed": ("libx265", {"x265-params": "keyint=8:open-gop=0:log-level=none:pools=none"}),
 }
 
 

@@ -27,8 +27,6 @@ def test_the_kept_steps_arrive_with_their_frames_and_weights(sample, tmp_path, c
     audit = audit_of(
         source, [0, *DROP[1:]] if case != "lerobot-v3.0" else range(9, 12), TRIM, **OPTIONS.get(case, {})
     )
-    if (case, format) == ("lerobot-v3.0", "lerobot-v2.1"):
-        pytest.skip("its episodes are shorter than the distance between its key frames")
     result = curate(source, audit=audit, out=tmp_path / "new", format=format, fps=10)
     new, recorded = load(tmp_path / "new"), FORMATS[case][2]
     assert [finding for finding in new.findings if finding.severity != "note"] == []

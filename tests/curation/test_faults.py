@@ -15,30 +15,29 @@ def runs_under(fault, source, tmp_path, prefix=()):
     before, place = hashes(source), tmp_path / "place"
     place.mkdir()
     script = [sys.executable, Path(__file__).with_name("interrupted.py"), fault, place]
-    arguments = ["curate", source, "--audit", save_audit(source, tmp_path / "audit", [0, 1], {3: 2})]
+    arguments = ["curate", source, "--audit", save_audit(source, tmp_path / "audit", [9, 10, 11], {3: 2})]
     done = subprocess.run([*prefix, *script, *arguments], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     *failed, last = (outcome := json.loads(done.stdout))["runs"]
-    assert (last["status"], outcome["steps"]) == (0, 45)
+    assert (last["status"], outcome["steps"]) == (0, 37)
     assert len(failed) > 2
     assert hashes(source) == before
     return failed, done.stderr
 
 
-@pytest.mark.parametrize("case", ["lerobot-v2.0", "robomimic"])
-def test_a_kill_leaves_no_output(sample, tmp_path, case):
-    failed, _ = runs_under("kill", sample(case), tmp_path)
+def test_a_kill_leaves_no_output(sample, tmp_path):
+    failed, _ = runs_under("kill", sample("lerobot-v2.0"), tmp_path)
     assert {run["status"] for run in failed} == {-9}
     assert all(name.startswith(".") for run in failed for name in run["left"])
 
 
 def test_ctrl_c_leaves_nothing(sample, tmp_path):
-    failed, printed = runs_under("interrupt", sample("minari-hdf5"), tmp_path)
+    failed, printed = runs_under("interrupt", sample("libero"), tmp_path)
     assert failed == [{"status": 130, "left": []}] * len(failed)
     assert "Traceback" not in printed
 
 
-@pytest.mark.parametrize("case", ["lerobot-v2.0", "robomimic", "minari-hdf5", "zarr"])
+@pytest.mark.parametrize("case", ["lerobot-v3.0", "robomimic", "zarr"])
 def test_a_full_disk_is_named_and_leaves_nothing(sample, tmp_path, case):
     if subprocess.run(["sh", "-c", " ".join([*OWN_MOUNTS, "true"])], capture_output=True).returncode:
         pytest.skip("this system does not let a process mount a small file system of its own")

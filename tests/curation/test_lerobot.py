@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 
-from demoweigh import InputError, curate
+from demoweigh import InputError, curate, load
 from tests.curation.samples import audit_of
 from tests.formats.builders import CAMERA, LENGTHS, made, shade, write_lines
 
@@ -28,6 +28,7 @@ def home_made(copy_of):
             "task_index": np.full(len(steps), 7),
             "annotation.validity": np.full(len(steps), 3),
             "contacts": pa.array([[number] * step for step in steps], pa.list_(pa.int64())),
+            "gripper": [[0.5]] * len(steps),
             "force": np.where(steps == 2, np.nan, steps),
         }
         kept = {name: table[name] for name in table.column_names if name != "frame_index"}
@@ -54,6 +55,8 @@ def test_columns_survive_and_indices_and_statistics_are_exact(home_made, tmp_pat
     result, table = curated(home_made, tmp_path / "new", format)
     old = [(episode, step) for episode, start in KEPT.items() for step in range(start, LENGTHS[episode])]
     assert table["contacts"].to_pylist() == [[episode] * step for episode, step in old]
+    assert table["gripper"][0].as_py() == (0.5 if format == "lerobot-v3.0" else [0.5])
+    assert load(result.path).findings == ()
     assert table["index"].to_pylist() == list(range(len(old)))
     assert table["episode_index"].to_pylist() == [list(KEPT).index(episode) for episode, _ in old]
     assert table["frame_index"].to_pylist() == [step - KEPT[episode] for episode, step in old]

@@ -89,4 +89,6 @@ def test_absent_videos_are_reported(filmed, tmp_path, format):
         ["top"],
     ]
     assert "no videos of wrist" in repr(result)
+    converted = curate(audit=audit_of(source, [0, 3, 4, 5]), out=tmp_path / "new.hdf5")
+    assert "top (episodes 2); wrist (every episode)" in repr(converted)
     assert "no video of top for episodes 2," in repr(result)

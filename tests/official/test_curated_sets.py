@@ -38,7 +38,7 @@ def sources(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sources")
     for format, environment in LOADERS.items():
         run_in(environment, SCRIPTS / "record_filmed_set.py", folder / format, *LENGTHS)
-    for codec in ("av1", "h264", "hevc-as-lerobot"):  # lerobot cannot seek in open groups of pictures
+    for codec in ("av1", "h264", "hevc-closed"):  # lerobot cannot seek in open groups of pictures
         filmed_set(folder / codec, "v3.0", **{"observation.images.top": codec})
     curate(audit=audit_of(folder / "lerobot-v3.0"), out=folder / "hdf5", format="robomimic")
     return sorted(folder.iterdir())

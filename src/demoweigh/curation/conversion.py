@@ -72,6 +72,7 @@ class Conversion:
         self.plan, self.folder = plan, folder
         self._episodes: list[dict[str, Any]] = []
         self._shared: dict[str, Mapping[str, Any]] = {}
+        plan.note_findings("missing_video")
         episodes = [cut.episode for cut in plan.cuts]
         self._known = {
             name
@@ -153,7 +154,9 @@ class Conversion:
 
     def _signals(self, episode: Episode) -> dict[str, np.ndarray]:
         last = np.arange(len(episode)) == len(episode) - 1
-        signals = {name: getattr(episode, name) for name in ("rewards", "timestamps") if name in self._known}
+        signals: dict[str, np.ndarray] = {
+            name: getattr(episode, name) for name in ("rewards", "timestamps") if name in self._known
+        }
         if "success" in self._known:
             signals["success"] = last & bool(episode.success)
         if self._has_endings:

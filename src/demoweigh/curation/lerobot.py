@@ -36,7 +36,7 @@ def are_alike(sources: Sequence[Path]) -> bool:
 
 
 def _cutter(plan: Plan, target: Target) -> Cutter:
-    foreign = {}
+    foreign: dict[Path, list[tuple[float, float]]] = {}
     for path, numbered in plan.by_source():
         if (path / "meta" / "info.json").is_file():
             foreign |= LeRobotSource(path).spans_outside({cut.source_id for _, cut in numbered})
@@ -91,6 +91,7 @@ def _write(plan: Plan, chapters: Iterator[Chapter], book: Book, layout: Layout, 
         tables = _Tables(layout, files)
         for number, chapter in enumerate(chapters):
             table = _numbered(chapter.table, number, first_row)
+            table = _with_scalars(table) if layout.is_shared else table
             if number == 0:
                 book.features = describe_columns(table, book, plan)
                 schema = _schema(table, book.features)
@@ -145,6 +146,15 @@ def _numbered(table: pa.Table, number: int, first_row: int) -> pa.Table:
     return table
 
 
+def _with_scalars(table: pa.Table) -> pa.Table:
+    """The loader of v3.0 cannot read a list of one number, which v2 sets often have for a gripper."""
+    for place, column in enumerate(table.schema):
+        values = numbers_in(table, column.name) if pa.types.is_nested(column.type) else None
+        if values is not None and values.shape[1:] == (1,) and not table[place].null_count:
+            table = table.set_column(place, column.name, table[place].combine_chunks().flatten())
+    return table
+
+
 def _schema(table: pa.Table, features: Mapping[str, Mapping[str, Any]]) -> pa.Schema:
     """What pandas and `datasets` noted of the source's tables is stale. Only images need declaring."""
     metadata = {
@@ -193,7 +203,7 @@ def _copy_videos(plan: Plan, key: str, book: Book, layout: Layout, cutter: Cutte
 def _whole_statistics(
     values: Mapping[str, list[np.ndarray]], episodes: list[statistics.Statistics]
 ) -> statistics.Statistics:
-    whole = {}
+    whole: statistics.Statistics = {}
     for key in dict.fromkeys(key for own in episodes for key in own):
         if key in values:
             whole |= statistics.of_columns({key: np.concatenate(values[key])})

@@ -79,6 +79,8 @@ def _feature(table: pa.Table, column: pa.Field, declared: dict[str, Any]) -> dic
     if pa.types.is_struct(column.type) and is_encoded(column.type):
         return {"shape": [1], "names": None} | declared | {"dtype": "image"}
     values = numbers_in(table, column.name)
+    if values is None and pa.types.is_list(column.type) and pa.types.is_primitive(column.type.value_type):
+        return {"names": None} | declared | {"dtype": str(column.type.value_type), "shape": [-1]}
     if values is None:
         kind = "binary" if is_encoded(column.type) else "string"
         return {"dtype": kind, "shape": [1], "names": None} | declared

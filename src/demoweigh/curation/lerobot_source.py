@@ -81,13 +81,14 @@ class LeRobotSource:
     @cached_property
     def _rows(self) -> tuple[list[Path], np.ndarray, dict[str, np.ndarray]]:
         """The tables, the row at which each starts when they are joined, and each episode's rows."""
-        numbers, frames = {}, []
+        numbers: dict[Path, np.ndarray] = {}
+        frames: list[Any] = []
         for path in self.files.data_files:
             columns = read_parquet(path, ("episode_index", "frame_index"))
             if count := len(next(iter(columns.values()))) if columns else pq.read_metadata(path).num_rows:
                 numbers[path] = episode_numbers(self.files, path, columns.get("episode_index"), count)
                 frames.append(columns.get("frame_index"))
-        steps = None if any(f is None for f in frames) else np.concatenate(frames)  # type: ignore[arg-type]
+        steps: np.ndarray | None = None if any(f is None for f in frames) else np.concatenate(frames)
         order, ids, ends = grouped(self.root, np.concatenate(list(numbers.values())), steps)
         rows = np.split(np.arange(ends[-1])[order], ends[:-1])
         return list(numbers), np.cumsum([0, *map(len, numbers.values())]), dict(zip(ids, rows, strict=True))

@@ -93,6 +93,11 @@ class Plan:
         if sentence not in self.notes:
             self.notes.append(sentence)
 
+    def note_findings(self, *checks: str) -> None:
+        for finding in self.dataset.findings:
+            if finding.check in checks:
+                self.note(finding.message)
+
 
 def make_plan(dataset: Dataset, judged: Sequence[Judged], drop: Iterable[str], keep: Iterable[str]) -> Plan:
     drop, keep = _known(dataset, drop, "--drop"), _known(dataset, keep, "--keep")
@@ -112,7 +117,11 @@ def make_plan(dataset: Dataset, judged: Sequence[Judged], drop: Iterable[str], k
             cuts.append(Cut(episode, source, id, start, len(episode), reason))
     if not cuts:
         raise InputError(f"Every episode of {dataset.name} would be dropped. Keep some with --keep.")
-    return Plan(dataset, tuple(cuts), dropped)
+    plan = Plan(dataset, tuple(cuts), dropped)
+    plan.note_findings("empty_episode", "unread_file", "missing_chunks")
+    if subset := dataset.read_options.get("mask") or dataset.read_options.get("split"):
+        plan.note(f"Only the subset {subset} was audited, so no other episode is kept.")
+    return plan
 
 
 def kept_weights(plan: Plan, weights: Mapping[str, np.ndarray]) -> list[np.ndarray]:

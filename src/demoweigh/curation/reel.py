@@ -69,8 +69,9 @@ class Reel:
             stream.time_base = source.streams.video[0].time_base
             for run, ordered, pts in zip(runs, shown, stored, strict=True):
                 stamps = zip(self._read(source, run), pts.tolist(), (ordered - delay).tolist(), strict=True)
-                for packet, packet.pts, packet.dts in stamps:
-                    packet.stream, packet.duration = stream, self.gap
+                for packet, shown_at, decoded_at in stamps:
+                    packet.pts, packet.dts, packet.duration = shown_at, decoded_at, self.gap
+                    packet.stream = stream
                     new.mux_one(packet)
         return [ordered * self.tick for ordered in shown]
 
