@@ -24,7 +24,7 @@ def wrong_features(files: LeRobotFiles, columns: Columns) -> list[str]:
     misshapen = [
         key
         for key, feature in declared.items()
-        if key in columns
+        if isinstance(columns.get(key), np.ndarray)
         and columns[key].dtype.kind in "biuf"
         and np.prod(feature.get("shape") or 1) != math.prod(columns[key].shape[1:])
     ]
