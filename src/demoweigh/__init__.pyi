@@ -1,3 +1,4 @@
+from .api.auditing import Audit as Audit
 from .api.auditing import audit as audit
 from .api.batch_auditing import audit_many as audit_many
 from .api.comparing import compare as compare

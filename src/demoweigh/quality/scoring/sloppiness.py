@@ -10,6 +10,7 @@ from demoweigh.quality.scoring.regression import ERROR_FLOOR
 PER_LOG_RATIO = 0.3
 FAMILIAR = 0.3
 WELL_PREDICTED, POORLY_PREDICTED = 0.1, 0.25
+SLIGHT_ERROR = 0.06  # a smooth departure this small may be the model's own
 NOISY_GAIN = 3.0
 STRAY_RATIO = 6.0
 STRAY_ERROR = 0.6
@@ -27,6 +28,7 @@ def judge_sloppiness(agreement: Agreement, trusted: np.ndarray) -> tuple[np.ndar
     error, shake = np.minimum(
         agreement.levels - careful, absolute - _steadiest(agreement, absolute, trusted)
     ).T
+    error = np.minimum(error, agreement.levels[:, 0] - np.log(SLIGHT_ERROR))
     # Where even careful episodes are hard to predict, the state lacks something that the demonstrator saw, such
     # as the object's place. A slow departure is then no sign of sloppiness, while shaking still is.
     explained = np.interp(careful[:, 0], np.log([WELL_PREDICTED, POORLY_PREDICTED]), [1.0, 0.15])

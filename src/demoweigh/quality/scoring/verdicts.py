@@ -34,7 +34,10 @@ class _Case:
     def verdict(self) -> Verdict:
         if self.label is not None:
             return "keep" if self.label >= 0.5 else "drop"
-        if self.lost >= MOST_LOST or (self.shortfall >= shortfall.DROP and self.worth < WORTH_KEEPING):
+        doubtful = self.gravest is not None and self.gravest.severity == "warning"
+        if (self.lost >= MOST_LOST and not doubtful) or (
+            self.shortfall >= shortfall.DROP and self.worth < WORTH_KEEPING
+        ):
             return "drop"
         if self.shortfall >= shortfall.REVIEW or self.gravest:
             return "review"

@@ -18,6 +18,7 @@ WORTHLESS = {"idle_start", "duplicate"}
 # The states and actions in these findings' ranges are right, whatever else is wrong.
 HARMLESS = {
     "cut_off",
+    "saturated_dimension",
     "irregular_timing",
     "video_length",
     "missing_video",
