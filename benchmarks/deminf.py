@@ -1,4 +1,4 @@
-"""DemInf's estimator of the mutual information between states and actions (Hejna et al., 2025), as a baseline.
+"""DemInf's estimator of the mutual information of states and actions (Hejna et al., 2025): a baseline.
 
 It runs on standardised states and actions. Its authors run it on VAE codes of them.
 """

@@ -26,6 +26,8 @@ RECIPES = {
         "3.11", "lerobot==0.3.3 huggingface-hub<1 av<16 pandas<3 numpy<2.4 pyarrow<23 diffusers<0.36"
     ),
     "robomimic": Recipe("3.11", "robomimic==0.3.0 six torch==2.7.1 numpy<2.4 lazy-loader pyarrow"),
+    "kalanos": Recipe("3.11", "kalanos[all]==0.8.2"),
+    "democlean": Recipe("3.12", "democlean==0.1.5 lerobot[dataset]==0.7.1"),
     "imitation": Recipe("3.11", "imitation==1.0.1 torch==2.13.0 setuptools<81 mujoco==3.9.0 imageio"),
 }
 

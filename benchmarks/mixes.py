@@ -17,7 +17,7 @@ from demoweigh.studies.grid import seed_of
 
 @dataclass(frozen=True)
 class Mix:
-    """`source` [E] numbers each episode's demonstrator, 0 being the best. `task` is where policies are tried."""
+    """`source` [E] numbers each episode's demonstrator, 0 being the best. Policies are tried in `task`."""
 
     dataset: Dataset
     source: np.ndarray
@@ -33,7 +33,7 @@ def _mix(task, parts):
 
 
 def point_mass(system_noise, careful, others, seed, *, drift=0.0, shake=0.0, shoves=0.0):
-    """`others` episodes come from a sloppy hand or, with `shoves`, from the careful one in a rougher world."""
+    """`others` episodes come from a sloppy hand or, with `shoves`, from a careful one in a rough world."""
     task = Task.named("PMObstacle-v0", system_noise=system_noise)
     parts = [noisy_episodes(task, None, careful, seed)]
     if others:

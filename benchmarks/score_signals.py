@@ -2,8 +2,8 @@
 
     python -m benchmarks.score_signals
 
-The first table is the evidence for the choice of signals, on the sets that settings were chosen on. The second
-has real sets with natural differences in quality, which no setting was chosen on.
+The first table is the evidence for the choice of signals, on the sets that settings were chosen on. The
+second has real sets with natural differences in quality, which no setting was chosen on.
 """
 
 import numpy as np
@@ -53,11 +53,17 @@ def natural_sets():
     for task in ("HalfCheetah", "Walker2d", "Pendulum"):
         files = sorted((tables.real_data() / "sail-noise-levels").glob(f"{task}*.h5"))
         noise = [float(file.stem.rpartition("normal")[2]) for file in files]
-        yield f"SAIL {task}, against action noise", demoweigh.load(*files), -np.repeat(noise, [len(demoweigh.load(f)) for f in files])
+        yield (
+            f"SAIL {task}, against action noise",
+            demoweigh.load(*files),
+            -np.repeat(noise, [len(demoweigh.load(f)) for f in files]),
+        )
 
 
 def table(results):
-    rows = [[name, *("" if r is None else f"{r:+.2f}" for r in row.values())] for name, row in results.items()]
+    rows = [
+        [name, *("" if r is None else f"{r:+.2f}" for r in row.values())] for name, row in results.items()
+    ]
     return tables.markdown(["Set", *next(iter(results.values()))], rows)
 
 
