@@ -141,6 +141,7 @@ def measure(case: Case, runs: int) -> dict:
     for name, command in {"demoweigh": ours, "lerobot": theirs}.items():
         result[name] = timed(command, out, runs)
         assert len(demoweigh.load(out)) == case.episodes - len(dropped)
+    result["copy"] = timed(["cp", "-R", source, out], out, runs)
     shutil.rmtree(out)
     return result
 
@@ -156,10 +157,11 @@ def table(results: dict) -> str:
                 for tool in ("demoweigh", "lerobot")
             ),
             f"{case['lerobot']['wall'] / case['demoweigh']['wall']:.1f}×",
+            f"{case['copy']['wall']:.1f} s",
         ]
         for case in results["cases"]
     ]
-    header = ["Set", "Episodes × steps × cameras", "Video", "demoweigh", "lerobot 0.7.1", "Ratio"]
+    header = ["Set", "Episodes × steps × cameras", "Video", "demoweigh", "lerobot 0.7.1", "Ratio", "`cp`"]
     start_up = f"Of lerobot's time, {results['lerobot_import']['wall']:.1f} s is spent on imports"
     method = f"Medians of {results['runs']} runs on {results['hardware']}."
     return f"{tables.markdown(header, rows)}\n\n{method} {start_up}."
