@@ -89,7 +89,7 @@ def measure(task, policy, purpose, sampled=True):
 
 
 def nearest(task, history, target):
-    """The round whose policy scores nearest to `target`. Training returns lag, so each try corrects the aim."""
+    """The round that scores nearest to `target`. Training returns lag, so each try corrects the aim."""
     curve, tried, aim = np.array([score for *_, score in history]), {}, target
     for _ in range(TRIES):
         index = next(i for i in np.argsort(np.abs(curve - aim)) if i not in tried)

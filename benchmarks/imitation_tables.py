@@ -1,4 +1,4 @@
-"""The tables of docs/training-results.md. A figure from fewer than all seeds says so, and decides no target."""
+"""The tables of docs/training-results.md. A figure from too few seeds says so, and decides no target."""
 
 import numpy as np
 
@@ -123,7 +123,8 @@ def paper_preset(result):
     if not result or result == "failed":
         return f"This has {'failed' if result else 'not yet been run'}."
     curve = ", ".join(f"{value:,}" for value in result["curve"])
-    return f"Training returns by tenth of the run: {curve}. The last policy scores {np.mean(result['returns']):,.0f}."
+    last = np.mean(result["returns"])
+    return f"Training returns by tenth of the run: {curve}. The last policy scores {last:,.0f}."
 
 
 def publish(result_of, seeds, stage_1, stage_2, authors, betas):

@@ -1,4 +1,4 @@
-"""GAIL and BC against `imitation` 1.0.1 at equal networks, batches and epochs, and against the bare simulator.
+"""GAIL and BC against `imitation` 1.0.1 at equal networks, batches and epochs, and the bare simulator.
 
 python -m benchmarks.training_speed [--quick]
 """

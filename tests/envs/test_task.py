@@ -55,9 +55,10 @@ def test_unusable_ids(id, message):
 )
 def test_demonstrations_that_do_not_fit(id, dataset, message):
     with pytest.raises(InputError, match=message):
-        Task.named(id).refuse_misfit(dataset)
+        Task.named(id).refuse_misfit(dataset, dataset.actions)
 
 
 @pytest.mark.parametrize("recorded", ["Walker2d-v2", "Walker2d-v3", "Walker2d-v4"])
 def test_versions_that_gymnasium_has_dropped_may_use_v4(recorded):
-    assert Task.named("Walker2d-v4").refuse_misfit(replace(zeros(17, 6), env={"id": recorded})) is None
+    dataset = replace(zeros(17, 6), env={"id": recorded})
+    assert Task.named("Walker2d-v4").refuse_misfit(dataset, dataset.actions) is None

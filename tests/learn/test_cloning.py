@@ -29,7 +29,7 @@ def test_weight_0_is_removal_and_weight_2_is_duplication():
         draw(np.ones(3), 300, np.random.default_rng(0)),
     )
     assert first.tolist() == np.array([0, 0, 2])[second].tolist()
-    removed = clone(offset_by(0, 99), np.repeat([1, 0], 50), SMALL)
+    removed = clone(offset_by(0, np.nan), np.repeat([1, 0], 50), SMALL)
     assert removed(PROBES) == pytest.approx(clone(offset_by(0), None, SMALL)(PROBES), abs=1e-5)
 
 

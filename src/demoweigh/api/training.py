@@ -36,7 +36,7 @@ DEFAULT_FOLDER = Path("demoweigh-out")
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run. It stands for its folder wherever a path is taken. `log` has the rows of metrics.csv."""
+    """A finished run, which stands for its folder wherever a path is taken. `log` is metrics.csv's rows."""
 
     path: Path
     policy: Policy
@@ -83,7 +83,7 @@ class Evaluation:
 
 def train(
     method: str,
-    data: Data | None = None,
+    data: Data | Sequence[Data] | None = None,
     *,
     env: str | None = None,
     out: Place | None = None,
@@ -220,7 +220,7 @@ def _refuse_unfit_inputs(method: str, **given: object) -> None:
 
 
 def _demonstrations(
-    data: Data, weights: GivenWeights | None, task: Task | None, options: dict[str, Any]
+    data: Any, weights: GivenWeights | None, task: Task | None, options: dict[str, Any]
 ) -> tuple[Dataset, np.ndarray | None]:
     if weights is not None:
         dataset, found = matched(data, weights, **options)

@@ -80,9 +80,9 @@ class Task:
                 "with --env."
             )
 
-    def refuse_misfit(self, demonstrations: Dataset) -> None:
-        """Refuse demonstrations that cannot have come from this task."""
-        name, actions = demonstrations.name, demonstrations.actions
+    def refuse_misfit(self, demonstrations: Dataset, actions: np.ndarray) -> None:
+        """Refuse demonstrations that cannot have come from this task. `actions` are those to be used."""
+        name = demonstrations.name
         self.refuse_other_sizes(name, demonstrations.state_dim, demonstrations.action_dim)
         if self.discrete and (self.clip(np.round(actions)) != actions).any():
             raise InputError(

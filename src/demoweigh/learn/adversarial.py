@@ -1,4 +1,4 @@
-"""Adversarial imitation. GAIL, weighted GAIL and 2IWIL are this loop with three ways to weight demonstrations."""
+"""Adversarial imitation. GAIL, weighted GAIL and 2IWIL are this loop with three kinds of weight."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -41,8 +41,9 @@ class DiscriminatorConfig:
 class AdversarialConfig:
     """`steps` counts the task's steps. `start` is the cloning that gives the first policy.
 
-    `anchor` is the strength of a cloning loss beside PPO's. `endings` says whether terminating is a failure to
-    `avoid` or something to `imitate`. `constant_reward` pays 1 a step instead, as a control.
+    `anchor` is the first strength of a weighted cloning loss beside PPO's, which fades to nothing by the end.
+    `endings` says whether terminating is a failure to `avoid` or something to `imitate`. `constant_reward`
+    pays 1 a step and drops the anchor, as a control.
     """
 
     steps: int = 1_000_000
@@ -52,7 +53,7 @@ class AdversarialConfig:
     agent: AgentConfig = field(default_factory=lambda: AgentConfig(learning_rate=1e-5))
     discriminator: DiscriminatorConfig = field(default_factory=DiscriminatorConfig)
     weighting: WeightingConfig = field(default_factory=WeightingConfig)
-    anchor: float = 0.0
+    anchor: float = 0.1
     endings: Literal["auto", "avoid", "imitate"] = "auto"
     constant_reward: bool = False
 
@@ -87,9 +88,9 @@ class Adversarial(Acting):
         super().__init__(task, config.agent, seed)
         self.config, self._learn_weights, self._offsets = config, learn_weights, demonstrations.offsets
         self._prior = weights = checked_weights(demonstrations, prior)
-        states, actions = learnable_steps(demonstrations, task)
+        states, actions = learnable_steps(demonstrations, weights, task)
         self.imitates_endings = config.endings == "imitate" or (
-            config.endings == "auto" and not endings_are_failures(demonstrations, task, seed)
+            config.endings == "auto" and not endings_are_failures(demonstrations, actions, task, seed)
         )
         policy = _exploring(clone(demonstrations, weights, config.start, seed, task))
         ends = terminal_steps(demonstrations, task) * self.imitates_endings
@@ -129,7 +130,7 @@ class Adversarial(Acting):
         if config.constant_reward:
             rewards = np.ones_like(task_rewards)
         agent, moved = improve(
-            state.agent, experience, rewards, config.agent, progress, rng, self._anchor(rng)
+            state.agent, experience, rewards, config.agent, progress, rng, self._anchor(progress, rng)
         )
 
         steps = np.array(self.steps + int(experience.real.sum()))
@@ -140,12 +141,12 @@ class Adversarial(Acting):
         metrics = {name: float(value) for name, value in (judged | moved | spread).items()}
         return self._scoreboard.record(experience, task_rewards) | metrics
 
-    def _anchor(self, rng: np.random.Generator) -> Anchor | None:
-        if not self.config.anchor:
+    def _anchor(self, progress: float, rng: np.random.Generator) -> Anchor | None:
+        if not self.config.anchor or self.config.constant_reward:
             return None
         updates = self.config.agent.epochs * self.config.agent.minibatches
         rows = draw(self.state.weights, updates * ANCHOR_BATCH, rng).reshape(updates, -1)
-        return Anchor(self._inputs[rows], self._actions[rows], self.config.anchor)
+        return Anchor(self._inputs[rows], self._actions[rows], self.config.anchor * (1 - progress) ** 2)
 
     def _reweigh(self) -> None:
         state, config = self.state, self.config.weighting

@@ -22,9 +22,9 @@ RATE_RANGE = (1e-6, 3e-3)
 class AgentConfig:
     """A round is `length` steps in each of `copies` copies of the task.
 
-    `divergence` is the KL divergence by which a round should move the policy. TRPO keeps within it. PPO starts
-    at `learning_rate`, and raises or lowers the rate to meet it. With `anneal` it falls to a twentieth by the
-    end of the run, so that the last policy is a settled one.
+    `divergence` is the KL divergence by which a round should move the policy. TRPO keeps within it. PPO
+    starts at `learning_rate`, and raises or lowers the rate to meet it. With `anneal` it falls to a twentieth
+    by the end of the run, so that the last policy is a settled one.
     """
 
     policy_step: Literal["ppo", "trpo"] = "ppo"

@@ -1,8 +1,8 @@
 """Behaviour cloning with a weight for every step.
 
 Steps are drawn in proportion to their weights, so no arithmetic is spent on steps that count for little.
-Batches are gathered in NumPy and sent a chunk at a time. The compiled program therefore depends on the network
-and the batch size alone, and serves data sets of any size.
+Batches are gathered in NumPy and sent a chunk at a time. The compiled program therefore depends on the
+network and the batch size alone, and serves data sets of any size.
 """
 
 from dataclasses import dataclass, field
@@ -20,6 +20,7 @@ from demoweigh.learn.networks import Array, Scale
 from demoweigh.learn.policy import Architecture, Policy
 
 CHUNK = 250  # updates between two looks at the losses
+LARGEST_VALUE = 1e30
 MOST_CHOICES = 10_000
 VALIDATION_STEPS = 4096
 ADAM = optax.scale_by_adam()
@@ -58,8 +59,8 @@ class Cloning:
         task: Task | None = None,
     ) -> None:
         self.config, self._seed = config or CloningConfig(), seed
-        states, actions = learnable_steps(dataset, task)
         self.weights = weights = checked_weights(dataset, weights)
+        states, actions = learnable_steps(dataset, weights, task)
         self.held_out = held_out_episodes(dataset, weights, self.config.validation, stream(seed, "split"))
         validating = self.held_out[dataset.episode_of_step]
         self._trained_on = np.where(validating, 0.0, weights)
@@ -117,24 +118,32 @@ def draw(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
     return rng.permutation(np.searchsorted(edges[:-1], points, side="right"))
 
 
-def learnable_steps(dataset: Dataset, task: Task | None) -> tuple[np.ndarray, np.ndarray]:
-    """The states, and the actions as the task would have carried them out, in float32."""
+def learnable_steps(
+    dataset: Dataset, weights: np.ndarray, task: Task | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The states, and the actions as the task would have carried them out, in float32.
+
+    A step of weight 0 may hold anything. It is given the values of the weightiest step, to keep sums finite.
+    """
     if not dataset.state_dim or not dataset.action_dim:
         raise InputError(
             f"{dataset.name} needs both states and actions. Name them with --state and --action."
         )
-    for name, values in (("state", dataset.states), ("action", dataset.actions)):
-        if len(broken := np.flatnonzero(~np.isfinite(values).all(axis=1))):
+    rows = np.where(weights > 0, np.arange(dataset.steps), weights.argmax())
+    states, actions = dataset.states[rows], dataset.actions[rows]
+    for name, values in (("state", states), ("action", actions)):
+        sound = (np.abs(values) < LARGEST_VALUE).all(axis=1)
+        if len(broken := np.flatnonzero(~sound & (weights > 0))):
             episode = dataset.episode_of_step[broken[0]]
             raise InputError(
                 f"In {dataset.name}, step {broken[0] - dataset.offsets[episode]} of episode "
-                f"{dataset.ids[episode]} has a {name} value that is not finite. Run demoweigh audit to find "
-                "all such episodes, and demoweigh curate to drop them."
+                f"{dataset.ids[episode]} has a missing or absurdly large {name} value. Run demoweigh audit, "
+                "and pass its folder as --weights to train without such steps."
             )
     if task:
-        task.refuse_misfit(dataset)
-    actions = task.clip(dataset.actions) if task else dataset.actions
-    return dataset.states.astype(np.float32), actions.astype(np.float32)
+        task.refuse_misfit(dataset, actions)
+        actions = task.clip(actions)
+    return states.astype(np.float32), actions.astype(np.float32)
 
 
 def checked_weights(dataset: Dataset, weights: np.ndarray | None) -> np.ndarray:
@@ -149,7 +158,7 @@ def checked_weights(dataset: Dataset, weights: np.ndarray | None) -> np.ndarray:
 def held_out_episodes(
     dataset: Dataset, weights: np.ndarray, share: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """[episodes] mask. It never takes much more than its share of the weight, which a few episodes may hold."""
+    """[episodes] mask. It takes at most twice its share of the weight, which a few episodes may hold."""
     mass = np.add.reduceat(weights, dataset.offsets[:-1])
     order = rng.permutation(np.flatnonzero(mass))
     chosen = order[: int(share * len(order))]

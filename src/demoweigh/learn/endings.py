@@ -21,10 +21,10 @@ def terminal_steps(demonstrations: Dataset, task: Task) -> np.ndarray:
     return ends
 
 
-def endings_are_failures(demonstrations: Dataset, task: Task, seed: int) -> bool:
+def endings_are_failures(demonstrations: Dataset, actions: np.ndarray, task: Task, seed: int) -> bool:
     """True where lasting takes skill, as in walking; False where finishing does, as in reaching a goal.
 
-    The demonstrators are compared with an actor that takes their actions in random order.
+    The demonstrators are compared with an actor that takes their `actions` in random order.
     """
     terminated = terminal_steps(demonstrations, task)[demonstrations.offsets[1:] - 1] > 0
     if not terminated.any():
@@ -32,9 +32,7 @@ def endings_are_failures(demonstrations: Dataset, task: Task, seed: int) -> bool
     if any(ended and episode.success for ended, episode in zip(terminated, demonstrations, strict=True)):
         return False
     rng = stream(seed, "probe actions")
-    probes = run_episodes(
-        task, lambda s: rng.choice(demonstrations.actions, len(s)), PROBES, seed, purpose="probe"
-    )
+    probes = run_episodes(task, lambda s: rng.choice(actions, len(s)), PROBES, seed, purpose="probe")
     if np.mean([episode.ending == "terminated" for episode in probes]) < 0.5:
         return False
     ratio = demonstrations.lengths.mean() / np.median(probes.lengths)

@@ -10,7 +10,7 @@ from demoweigh.learn.policy import Policy
 
 
 class Experience(NamedTuple):
-    """Arrays are [length, copies, ...], but `states` (raw) has a row more: row t + 1 is the successor of row t.
+    """Arrays are [length, copies, ...], but `states` (raw) has a row more: row t + 1 follows from row t.
 
     `drawn` is the scaled action as sampled, whose density the policy step needs. `sent` is the raw action
     after clipping, which the task and the discriminator see. Rows that are not `real` only reset a copy.

@@ -1,7 +1,7 @@
 """The distributions over actions that a network's outputs can stand for.
 
-`outputs` is [batch, width] and `actions` is [batch, action_dim], in scaled units. `log_density`, `entropy` and
-`divergence` give [batch] and are for training, in JAX. `mode` and `sample` are for acting, in NumPy.
+`outputs` is [batch, width] and `actions` is [batch, action_dim], in scaled units. `log_density`, `entropy`
+and `divergence` give [batch] and are for training, in JAX. `mode` and `sample` are for acting, in NumPy.
 """
 
 import math

@@ -43,7 +43,7 @@ class Trainer(Protocol):
 
 
 def refuse_other_run(folder: Path, identity: Mapping[str, Any]) -> None:
-    """`identity` is all that the result depends on. A folder may be new, empty, or hold a run with the same."""
+    """`identity` is all that the result depends on. A folder may be new, empty, or a run with the same."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:
@@ -82,8 +82,8 @@ def complete(
     if (folder / POLICY).exists() and log:
         return log
     _train(trainer, folder, log, record["env"])
-    if dataset is not None:
-        Weights.of(dataset, trainer.weights).save(folder / WEIGHTS)  # type: ignore[attr-defined]
+    if dataset is not None and hasattr(trainer, "weights"):
+        Weights.of(dataset, trainer.weights).save(folder / WEIGHTS)
     with staged_file(folder / CURVE) as draft:
         draw_curve(log, draft)
     save_policy(folder / POLICY, trainer.policy, record["env"])

@@ -121,12 +121,14 @@ def _checked(path: str, kind: Any, value: Any) -> Any:
 
 
 def _refuse_conflicts(config: AdversarialConfig | ReinforcementConfig) -> None:
-    adversarial = isinstance(config, AdversarialConfig)
-    head = (config.start if isinstance(config, AdversarialConfig) else config).architecture.head
+    minibatches = config.agent.minibatches
+    if isinstance(config, AdversarialConfig):
+        head, minibatches = config.start.architecture.head, max(minibatches, config.discriminator.minibatches)
+    else:
+        head = config.architecture.head
     if head not in ("gaussian", "categorical"):
         raise InputError(
             f"The {head} head is for bc. A policy that learns by acting needs the gaussian head."
         )
-    parts = [config.agent, config.discriminator] if adversarial else [config.agent]  # type: ignore[union-attr]
-    if max(part.minibatches for part in parts) > config.agent.copies * config.agent.length:  # type: ignore[attr-defined]
+    if minibatches > config.agent.copies * config.agent.length:
         raise InputError("A round has fewer steps than minibatches. Raise agent.copies or agent.length.")

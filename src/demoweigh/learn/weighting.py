@@ -20,7 +20,7 @@ class WeightingConfig:
     beta: float = 1.0
     times: int = 8
     until: float = 0.08
-    window: int = 1
+    window: int = 25
     normalise: bool = True
     cap: float = 5.0
 

@@ -12,9 +12,8 @@ from demoweigh.envs.rollouts import returns
 
 def describe_run(folder: Path, log: Sequence[Mapping[str, float]]) -> str:
     last = log[-1]
-    lines = [
-        f"Trained for {last['steps']:,} {'updates' if 'loss' in last else 'steps'} in {last['seconds']:.0f} s."
-    ]
+    unit = "updates" if "loss" in last else "steps"
+    lines = [f"Trained for {last['steps']:,} {unit} in {last['seconds']:.0f} s."]
     if "loss" in last:
         held_out = (
             f", and {last['validation_loss']:.4g} on held-out episodes" if "validation_loss" in last else ""

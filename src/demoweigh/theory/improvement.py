@@ -1,4 +1,4 @@
-"""Theorems 1 and 2 of "Learning to Weight Imperfect Demonstrations" (Wang, Xu, Du and Lee), for tabular policies.
+"""Theorems 1 and 2 of "Learning to Weight Imperfect Demonstrations" (Wang et al.), for tabular policies.
 
 Theorem 1: the policy that maximises E[A] − β D_f(new ‖ π) in each state is π · f*′((A + C(s))/β), where C(s)
 makes it sum to 1. Theorem 2: that policy is no worse than π in any state.
@@ -18,7 +18,7 @@ BISECTIONS = 200
 
 @dataclass(frozen=True)
 class Divergence:
-    """D_f(p ‖ q) = Σ q f(p/q), with f′(1) = 0. `ratio` is f*′, the inverse of f′: infinite past its domain."""
+    """D_f(p ‖ q) = Σ q f(p/q), with f′(1) = 0. `ratio` is f*′, the inverse of f′, or else infinite."""
 
     f: Callable[[np.ndarray], np.ndarray]
     ratio: Callable[[np.ndarray], np.ndarray]
@@ -44,7 +44,7 @@ class Improvement:
 def improved_policy(
     policy: ArrayLike, advantages: ArrayLike, beta: float, divergence: str = "kl"
 ) -> Improvement:
-    """Theorem 1. Both arrays are [states, actions]. An action that `policy` never takes is still never taken."""
+    """Theorem 1. Both arrays are [states, actions]. An action that `policy` never takes stays untaken."""
     old, gains = np.asarray(policy, dtype=np.float64), np.asarray(advantages, dtype=np.float64)
     if divergence not in DIVERGENCES:
         raise InputError(f"There is no divergence {divergence}. Choose from {', '.join(DIVERGENCES)}.")
@@ -74,7 +74,7 @@ def improved_policy(
 def values_and_advantages(
     policy: np.ndarray, transitions: np.ndarray, rewards: np.ndarray, discount: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Exact V [states] and A [states, actions], given [states, actions, next states] transition probabilities."""
+    """Exact V [states] and A [states, actions]. `transitions` is [states, actions, next states]."""
     following = np.einsum("sa,san->sn", policy, transitions)
     values = np.linalg.solve(np.eye(len(policy)) - discount * following, (policy * rewards).sum(axis=1))
     return values, rewards + discount * transitions @ values - values[:, None]
