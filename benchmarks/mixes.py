@@ -115,7 +115,7 @@ CLEAN = {
     **{f"{name}, clean": partial(checkpoints, name, (3,)) for name in MUJOCO},
 }
 MIXES = SLOPPY | DIFFERENT | CLEAN
-# The settings of the scores were chosen on these two files, and on the generated sets at seeds from 100 up.
+# The settings of the scores were chosen on these two files, and on generated sets at other seeds.
 SEEN = ("Authors' HalfCheetah stage 2", "Authors' Hopper stage 1")
 
 

@@ -12,7 +12,7 @@ from demoweigh.quality.scoring.agreement import CHUNK, Agreement
 
 BUDGET = 0.25  # of the careful episodes' steps
 MOST_WEIGHT = 0.4
-TOLERATED_DRIFT = 3.0  # times the careful episodes' error
+TOLERATED_DRIFT = 4.0  # times the careful episodes' error
 MOST_LANDMARKS = 2048
 
 

@@ -16,7 +16,7 @@ from demoweigh.quality.scoring.weighting import Weighting
 GRAVITY = {"note": 0, "warning": 1, "fault": 2}  # on the checks' scale of suspicion
 PER_SUSPICION, PER_LOST = 0.3, 0.5
 MOST_LOST = 0.6  # of an episode's steps, its idle start apart, before it is dropped
-WORTH_KEEPING = 0.15  # of a good episode's weight
+WORTH_KEEPING = 0.2  # of a good episode's weight
 
 
 @dataclass(frozen=True)
