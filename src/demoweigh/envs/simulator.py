@@ -33,25 +33,19 @@ class Step(NamedTuple):
 class Simulator:
     """`states` is [copies, state_dim]: the raw observations that the next actions answer."""
 
-    def __init__(
-        self, task: Task, copies: int, rng: np.random.Generator, wrap: Wrap | None = None, drawn: bool = False
-    ) -> None:
+    def __init__(self, task: Task, copies: int, rng: np.random.Generator, wrap: Wrap | None = None) -> None:
         self.task = task
         # Vector environments given one seed number their copies from it, so runs 0 and 1 would share seeds.
         seeds = rng.choice(2**31 - 1, copies, replace=False).tolist()
-        options = {**task.kwargs, "render_mode": "rgb_array"} if drawn else dict(task.kwargs)
         seed: Any
         if task.in_envpool:
-            options |= {
-                "num_envs": copies,
-                "num_threads": min(copies, simulator_threads()),
-                "env_seed": seeds,
-            }
-            envs, seed = import_extra("envpool", "mujoco").make_gymnasium(task.spec.id, **options), None
-        elif is_vectorised(task) and not (drawn and task.spec.entry_point):
-            envs, seed = _native(task, copies, options), seeds[0]
+            envpool, threads = import_extra("envpool", "mujoco"), min(copies, simulator_threads())
+            envs = envpool.make_gymnasium(task.spec.id, num_envs=copies, num_threads=threads, env_seed=seeds)
+            seed = None
+        elif is_vectorised(task):
+            envs, seed = _native(task, copies), seeds[0]
         else:
-            envs, seed = SyncVectorEnv([lambda: _flat(task, options)] * copies), seeds
+            envs, seed = SyncVectorEnv([lambda: _flat(task)] * copies), seeds
         self._can_pause = task.in_envpool and wrap is None
         self._envs = wrap(envs) if wrap else envs
         self._ended = np.zeros(copies, dtype=bool)
@@ -82,7 +76,7 @@ class Simulator:
         return self._envs.metadata.get("render_fps", 30)
 
     def picture(self) -> np.ndarray:
-        """The first copy as [height, width, 3], if the simulator was made to be `drawn`."""
+        """The first copy as [height, width, 3], if the task's render_mode is rgb_array."""
         return self._envs.render()[0]
 
     def close(self) -> None:
@@ -97,11 +91,12 @@ def simulator_threads() -> int:
 
 def is_vectorised(task: Task) -> bool:
     """Whether the task registers a vector environment of its own, in which more copies cost little."""
-    return task.spec.vector_entry_point is not None
+    drawn_singly = "render_mode" in task.kwargs and task.spec.entry_point is not None
+    return task.spec.vector_entry_point is not None and not drawn_singly
 
 
-def _native(task: Task, copies: int, options: dict[str, Any]) -> VectorEnv:
-    envs = gym.make_vec(task.spec.id, copies, "vector_entry_point", **options)
+def _native(task: Task, copies: int) -> VectorEnv:
+    envs = gym.make_vec(task.spec.id, copies, "vector_entry_point", **task.kwargs)
     if AutoresetMode(envs.metadata.get("autoreset_mode", "NextStep")) != AutoresetMode.NEXT_STEP:
         raise InputError(
             f"The vector environment of {task.id} must use Gymnasium's default, next-step autoreset. "
@@ -110,7 +105,7 @@ def _native(task: Task, copies: int, options: dict[str, Any]) -> VectorEnv:
     return envs
 
 
-def _flat(task: Task, options: dict[str, Any]) -> gym.Env:
-    env = make_single(task.spec, options)
+def _flat(task: Task) -> gym.Env:
+    env = make_single(task.spec, task.kwargs)
     is_box = isinstance(env.observation_space, gym.spaces.Box)
     return env if is_box else gym.wrappers.FlattenObservation(env)

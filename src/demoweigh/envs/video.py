@@ -1,5 +1,7 @@
 """A video of one episode."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from fractions import Fraction
@@ -7,7 +9,6 @@ from itertools import chain, islice
 from pathlib import Path
 
 import av
-import gymnasium as gym
 import numpy as np
 
 from demoweigh.atomic import staged_file
@@ -21,10 +22,11 @@ from demoweigh.errors import InputError
 def record_video(task: Task, actor: Actor, path: Path, seed: int = 0) -> None:
     if path.suffix.lower() != ".mp4":
         raise InputError(f"A video is written as MP4, so its name must end in .mp4, unlike {path}.")
-    with (
-        closing(Simulator(task, 1, stream(seed, "video"), drawn=True)) as simulator,
-        staged_file(path) as draft,
-    ):
+    if sys.platform == "linux" and "DISPLAY" not in os.environ:
+        os.environ.setdefault("MUJOCO_GL", "egl")
+    # With an option, a MuJoCo task runs in Gymnasium. envpool's renderer ends the process when OpenGL fails.
+    drawn = Task.named(task.id, **{**task.kwargs, "render_mode": "rgb_array"})
+    with closing(Simulator(drawn, 1, stream(seed, "video"))) as simulator, staged_file(path) as draft:
         frames = _frames(simulator, actor)
         first = next(frames)
         with av.open(str(draft), "w") as container:
@@ -47,5 +49,5 @@ def _frames(simulator: Simulator, actor: Actor) -> Iterator[np.ndarray]:
 def _frame(simulator: Simulator) -> np.ndarray:
     try:
         return np.ascontiguousarray(simulator.picture(), dtype=np.uint8)
-    except (gym.error.Error, NotImplementedError, RuntimeError, TypeError) as error:
+    except Exception as error:  # each renderer and OpenGL binding has errors of its own
         raise InputError(f"{simulator.task.id} could not be drawn: {error}. Leave out --video.") from error

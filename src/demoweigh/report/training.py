@@ -10,7 +10,7 @@ from demoweigh.data.dataset import Dataset
 from demoweigh.envs.rollouts import returns
 
 
-def describe_run(folder: Path, log: Sequence[Mapping[str, float]]) -> str:
+def describe_run(folder: Path, log: Sequence[Mapping[str, float]], has_task: bool) -> str:
     last = log[-1]
     unit = "updates" if "loss" in last else "steps"
     lines = [f"Trained for {last['steps']:,} {unit} in {last['seconds']:.0f} s."]
@@ -21,7 +21,13 @@ def describe_run(folder: Path, log: Sequence[Mapping[str, float]]) -> str:
         lines.append(f"Loss: {last['loss']:.4g}{held_out}.")
     elif scores := [row["return"] for row in log if not math.isnan(row["return"])]:
         lines.append(f"Return of training episodes: {scores[0]:,.1f} at first, {scores[-1]:,.1f} at the end.")
-    return "\n".join([*lines, f"The run is in {folder}. Next: demoweigh evaluate {shlex.quote(str(folder))}"])
+    path = str(folder)
+    use = (
+        f"demoweigh evaluate {shlex.quote(path)}"
+        if has_task
+        else f"demoweigh.load_policy({path!r}) in Python"
+    )
+    return "\n".join([*lines, f"The run is in {folder}. Next: {use}"])
 
 
 def describe_evaluation(summary: Mapping[str, Any]) -> str:
