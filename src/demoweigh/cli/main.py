@@ -1,13 +1,26 @@
 """The `demoweigh` command: the verbs, and the exit status of unusable input."""
 
-import importlib
-import pkgutil
 import sys
 
 import typer
 
-import demoweigh.cli
+from demoweigh.cli import (
+    audit,
+    collect,
+    compare,
+    coverage,
+    curate,
+    demo,
+    evaluate,
+    scores,
+    study,
+    train,
+    train_with,
+    trials,
+)
 from demoweigh.errors import InputError
+
+VERBS = (demo, audit, compare, curate, train_with, scores, trials, train, evaluate, collect, study, coverage)
 
 app = typer.Typer(
     help="Audit, weight and curate imperfect demonstrations, and train policies on them.",
@@ -16,13 +29,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(lambda: None)
-
-for found in pkgutil.iter_modules(demoweigh.cli.__path__):
-    if found.name != "main":
-        module = importlib.import_module(f"demoweigh.cli.{found.name}")
-        if hasattr(module, "command"):
-            app.command(found.name.replace("_", "-"))(module.command)
+for verb in VERBS:
+    app.command(verb.__name__.rpartition(".")[2].replace("_", "-"))(verb.command)
 
 
 def main(arguments: list[str] | None = None) -> None:
