@@ -87,7 +87,7 @@ def test_a_positive_logit_means_demonstration():
 
 def test_the_policys_own_episodes_cannot_be_told_from_its_rollouts():
     """Scaling or clipping that differed between the two sides would give the discriminator an easy win."""
-    config = configured("gail", changes=SMALL | {"start.steps": 0})
+    config = configured("gail", changes=SMALL | {"start.steps": 0, "anchor": 0})
     training = Adversarial(demonstrations(BALANCE, lambda states: 1.0, 2.0), BALANCE, config)
     frozen = training.state.agent
     own = run_episodes(BALANCE, training.policy.sampling(np.random.default_rng(1)), 500)

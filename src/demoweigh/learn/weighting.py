@@ -17,12 +17,12 @@ class WeightingConfig:
     mean 1 and stay between 1/`cap` and `cap`; without it their mean depends on the units of the actions.
     """
 
-    beta: float = 1.0
+    beta: float = 0.0
     times: int = 8
     until: float = 0.08
     window: int = 25
     normalise: bool = True
-    cap: float = 5.0
+    cap: float = 4.0
 
     def due(self, progress: float) -> int:
         """How many times the weights should have been computed when this share of the run is done."""
