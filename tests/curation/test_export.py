@@ -91,10 +91,13 @@ def test_a_conversion_keeps_unknown_columns_and_attributes(copy_of, tmp_path):
     assert "Lift" in described["sources"]["demo.hdf5"]["env_args"]
 
 
-def test_unlike_episodes_go_only_where_they_fit(copy_of, tmp_path):
+def test_columns_that_episodes_do_not_share_survive(copy_of, tmp_path):
     audit = audit_of(with_oddities(copy_of("robomimic"), ragged=True), DROP)
-    with pytest.raises(InputError, match=r"demo_2 differs from the first in force"):
-        curate(audit=audit, out=tmp_path / "new", format="zarr")
+    flat = curate(audit=audit, out=tmp_path / "flat", format="zarr")
+    described = json.loads((flat.folder / "source_attributes.json").read_text())
+    with h5py.File(audit.dataset.paths[0]) as file:
+        assert described["episodes"][1]["attributes"]["force"] == file["data/demo_1/force"][:].tolist()
+    assert any("force" in note for note in flat.manifest.notes)
     with h5py.File(
         curate(audit=audit, out=tmp_path / "new", format="minari").path / "data/main_data.hdf5"
     ) as file:

@@ -76,7 +76,7 @@ def test_file_names_outrank_an_episode_index_left_at_zero(copy_of):
     edit_tables(root, lambda table: with_column(table, "episode_index", [0] * len(table)))
     dataset = load(root)
     assert dataset.lengths.tolist() == LENGTHS
-    assert "episode_index contradicts" in said(dataset, "stale_metadata")
+    assert "episode_index is wrong" in said(dataset, "stale_metadata")
 
 
 def test_a_stray_copy_of_an_episode_is_not_merged_into_it(copy_of):

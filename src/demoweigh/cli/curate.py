@@ -1,6 +1,5 @@
 """`demoweigh curate`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -12,14 +11,6 @@ _FORMATS = (
     "lerobot-v3.0, lerobot-v2.1, lerobot-v2.0, robomimic, minari or zarr; by default the source's own. "
     "episode-list and robomimic-mask only name the episodes to keep."
 )
-
-
-class _WithoutPandas:
-    """PyArrow imports pandas wherever it is installed, which takes a third of a curation and is of no use."""
-
-    def find_spec(self, name: str, *details: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
 
 
 @with_read_options
@@ -39,8 +30,6 @@ def command(
     reading: Reading,
 ) -> None:
     """Write a copy of DATA without the dropped episodes and idle starts, with its weights."""
-    if sys.argv[1:2] == ["curate"]:  # the process is ours alone
-        sys.meta_path.insert(0, _WithoutPandas())
     from demoweigh.api.curating import curate
 
     choices: Reading = {"drop": drop or (), "keep": keep or (), "format": format, "repo_id": repo_id}

@@ -72,6 +72,7 @@ class Conversion:
         self.plan, self.folder = plan, folder
         self._episodes: list[dict[str, Any]] = []
         self._shared: dict[str, Mapping[str, Any]] = {}
+        self._aside: set[str] = set()
         plan.note_findings("missing_video")
         episodes = [cut.episode for cut in plan.cuts]
         self._known = {
@@ -91,16 +92,21 @@ class Conversion:
             yield self._take(cut, recording)
         self._save_attributes()
 
-    def uniform(self, format: str) -> Iterator[Take]:
-        """The takes, for a format in which every episode has the same columns."""
+    def uniform(self, format: str, videos_may_lack: bool = False) -> Iterator[Take]:
+        """The takes, for a format in which every episode has the same columns. The others are set aside."""
+        outlines = [
+            {(key, c.shape[1:]) for key, c in recording.columns.items() if _covers(c.shape, cut)}
+            for cut, recording in zip(self.plan.cuts, recordings(self.plan), strict=True)
+        ]
+        self._aside = {key for key, _ in set.union(*outlines) - set.intersection(*outlines)}
         first = None
         for take in self:
-            held = {*take.cameras, *(f"{key}{list(v.shape[1:]) or ''}" for key, v in take.extras.items())}
+            held = {name for name, c in take.cameras.items() if not (videos_may_lack and c.footage.video)}
             first = held if first is None else first
             if held != first:
                 raise InputError(
                     f"Episode {take.episode.id} differs from the first in {listed(sorted(held ^ first))}, "
-                    f"and {format} needs the same columns in all. Use --format robomimic or minari."
+                    f"and {format} needs the same cameras in all. Use --format robomimic or minari."
                 )
             yield take
 
@@ -123,8 +129,13 @@ class Conversion:
         columns, final = {}, {} if episode.final_state is None else {"state": episode.final_state}
         for key in self._uncarried(recording.columns, cut):
             values = np.asarray(recording.columns[key])
-            if not is_stepwise(values.shape, cut) or len(values) < len(cut.episode):
+            if not _covers(values.shape, cut):
                 attributes[key] = values
+                continue
+            if key in self._aside and key not in cameras:
+                if not any(np.array_equal(values, own) for own in (cut.episode.states, cut.episode.actions)):
+                    attributes[key] = values[cut.steps]
+                    self.plan.note(f"Not every episode has {key} alike, so it is kept in {ATTRIBUTES_FILE}.")
                 continue
             columns[key] = values[cut.steps]
             if len(values) > cut.stop and key not in cameras:
@@ -182,6 +193,10 @@ def store_in(group: h5py.Group, arrays: Mapping[str, np.ndarray], cameras: Mappi
                 shape, chunk = (len(camera.cut), *frame.shape), (1, *frame.shape)
                 stored = group.create_dataset(key, shape, np.uint8, chunks=chunk, compression=1)
             stored[step] = frame
+
+
+def _covers(shape: tuple[int, ...], cut: Cut) -> bool:
+    return is_stepwise(shape, cut) and shape[0] >= len(cut.episode)
 
 
 def _is_encoded(frames: np.ndarray) -> bool:

@@ -48,8 +48,8 @@ def copy(plan: Plan, target: Target, folder: Path) -> Plan:
     plan = cutter.fit(plan)
     sources = {path: LeRobotSource(path) for path, _ in plan.by_source()}
     first = next(iter(sources.values())).files
-    declared = first.info.get("fps")
-    book = Book(first.info | {"fps": declared if as_rate(declared) else _rate(plan)}, dict(first.features))
+    fps = _rate(as_rate(first.info.get("fps")) or plan.dataset.fps, plan)
+    book = Book(first.info | {"fps": fps}, dict(first.features))
     for key in first.video_keys:
         if any(key in videos_of(cut) for cut in plan.cuts):
             book.videos[key] = key
@@ -64,7 +64,7 @@ def copy(plan: Plan, target: Target, folder: Path) -> Plan:
 def convert(plan: Plan, target: Target, folder: Path) -> Plan:
     from demoweigh.curation.conversion import Conversion
 
-    book, cutter = Book({"robot_type": None, "fps": _rate(plan)}, {}), _cutter(plan, target)
+    book, cutter = Book({"robot_type": None, "fps": _rate(plan.dataset.fps, plan)}, {}), _cutter(plan, target)
     plan = cutter.fit(plan)
     _write(
         plan,
@@ -76,8 +76,8 @@ def convert(plan: Plan, target: Target, folder: Path) -> Plan:
     return plan
 
 
-def _rate(plan: Plan) -> float:
-    if (fps := plan.dataset.fps) is None:
+def _rate(fps: float | None, plan: Plan) -> float:
+    if fps is None:
         raise InputError(
             f"LeRobot needs a frame rate, which {plan.dataset.name} does not record. Give --fps."
         )

@@ -76,7 +76,7 @@ def converted(conversion: "Conversion", book: Book) -> Iterator[Chapter]:
     book.videos |= {
         f"observation.images.{n}": key for key, n in conversion.camera_names.items() if key in filmed
     }
-    for take in conversion.uniform("LeRobot"):
+    for take in conversion.uniform("LeRobot", videos_may_lack=True):
         episode, cameras = take.episode, {}
         arrays = {"observation.state": episode.states, "action": episode.actions}
         arrays |= {_SIGNALS.get(name, name): values for name, values in take.signals.items()}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from demoweigh.errors import InputError
 from demoweigh.formats.arrow import read_parquet
 from demoweigh.formats.boundaries import grouped
 from demoweigh.formats.files import files_under, reading
@@ -62,11 +64,10 @@ class LeRobotSource:
         """The stored statistics of each episode's cameras, by id and key."""
         cameras = [key for key, f in self.files.features.items() if f.get("dtype") in ("video", "image")]
         found: dict[str, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
-        for row in self.files.records("episodes_stats") if cameras else ():
-            stored = row.get("stats") or {}
-            found[str(row.get("episode_index"))].update(
-                {key: stored[key] for key in cameras if key in stored}
-            )
+        with suppress(InputError):  # damaged statistics are measured again
+            for row in self.files.records("episodes_stats") if cameras else ():
+                stored = row.get("stats") or {}
+                found[str(row.get("episode_index"))] |= {key: stored[key] for key in cameras if key in stored}
         for path in files_under(self.root / "meta" / "episodes", (".parquet",)):
             file = pq.ParquetFile(path)
             names = [
@@ -81,13 +82,13 @@ class LeRobotSource:
     @cached_property
     def _rows(self) -> tuple[list[Path], np.ndarray, dict[str, np.ndarray]]:
         """The tables, the row at which each starts when they are joined, and each episode's rows."""
-        numbers: dict[Path, np.ndarray] = {}
-        frames: list[Any] = []
+        tables, counts = {}, {}
         for path in self.files.data_files:
             columns = read_parquet(path, ("episode_index", "frame_index"))
             if count := len(next(iter(columns.values()))) if columns else pq.read_metadata(path).num_rows:
-                numbers[path] = episode_numbers(self.files, path, columns.get("episode_index"), count)
-                frames.append(columns.get("frame_index"))
+                tables[path], counts[path] = columns, count
+        numbers = episode_numbers(self.files, tables, counts)
+        frames: list[Any] = [table.get("frame_index") for table in tables.values()]
         steps: np.ndarray | None = None if any(f is None for f in frames) else np.concatenate(frames)
         order, ids, ends = grouped(self.root, np.concatenate(list(numbers.values())), steps)
         rows = np.split(np.arange(ends[-1])[order], ends[:-1])

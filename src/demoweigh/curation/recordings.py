@@ -16,11 +16,15 @@ from demoweigh.curation.lerobot_source import BOOKKEEPING, LeRobotSource
 from demoweigh.curation.plan import Cut, Plan
 from demoweigh.errors import InputError
 from demoweigh.formats import minari, rlds, tfrecord
+from demoweigh.formats.aloha import is_episode_file
 from demoweigh.formats.arrow import Ragged, Unread, table_columns
 from demoweigh.formats.files import last_number, read_json
 from demoweigh.formats.flat import assemble_flat
+from demoweigh.formats.hdf5 import demos_in
+from demoweigh.formats.keys import choose_keys
 from demoweigh.formats.options import ReadOptions
 from demoweigh.formats.sources import episode_files, find_sources
+from demoweigh.formats.stacks import unstacked
 
 _READ_WHOLE_BYTES = 64 << 20
 _ROW = "row number"
@@ -81,11 +85,10 @@ def _hdf5(path: Path, cuts: Sequence[Cut], plan: Plan) -> Iterator[Recording]:
                 yield _group(root, {})
         return
     with open_source(path) as root:
-        demos = root["data"] if isinstance(root.get("data"), h5py.Group) else root
-        if isinstance(demos.get(cuts[0].source_id), h5py.Group):
+        if (demos := demos_in(root)) is not None:
             shared = {**root.attrs, **demos.attrs}
             yield from (_group(demos[cut.source_id], shared) for cut in cuts)
-        elif plan.dataset.format == "aloha":
+        elif is_episode_file(root):
             yield _group(root, {})
         else:
             whole = _group(root, {})
@@ -169,10 +172,10 @@ def _flat(
     path: Path, columns: Mapping[str, Any], shared: Mapping[str, Any], cuts: Sequence[Cut], plan: Plan
 ) -> Iterator[Recording]:
     """The reader is given row numbers as the action, so that it says which rows each episode has."""
-    steps = columns[plan.dataset.action.keys[0]].shape[0]
-    options = replace(
-        ReadOptions.of(plan.dataset.read_options), state=plan.dataset.state.keys, action=(_ROW,)
-    )
+    options = ReadOptions.of(plan.dataset.read_options)
+    columns = unstacked(path, columns, options) or columns
+    keys = choose_keys(path, columns, options)
+    steps, options = columns[keys.action[0]].shape[0], replace(options, state=keys.state, action=(_ROW,))
     found = assemble_flat(path, {**columns, _ROW: np.arange(steps)}, options).episodes
     rows = {episode.id: (number, episode.actions[:, 0]) for number, episode in enumerate(found)}
     stepwise = {key: _near(column) for key, column in columns.items() if column.shape[:1] == (steps,)}

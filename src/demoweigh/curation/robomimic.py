@@ -11,7 +11,7 @@ from demoweigh.curation.conversion import Conversion, store_in
 from demoweigh.curation.groups import copy_attributes, copy_episodes, copy_member, open_source
 from demoweigh.curation.plan import Plan
 from demoweigh.curation.targets import DEMOS_FILE, Target
-from demoweigh.formats.hdf5 import GroupColumns
+from demoweigh.formats.hdf5 import GroupColumns, demos_in, is_episode
 from demoweigh.formats.hdf5_output import writing
 from demoweigh.progress import track
 
@@ -28,7 +28,7 @@ def copy(plan: Plan, target: Target, folder: Path) -> Plan:
         data = new.create_group("data")
         for order, (source, numbered) in enumerate(plan.by_source()):
             with open_source(source) as file:
-                demos = file.get("data", file)
+                demos = demos_in(file) or file
                 if order == 0:
                     _copy_surroundings(file, demos, new)
                 elif str(dict(demos.attrs).get("env_args")) != str(dict(data.attrs).get("env_args")):
@@ -77,9 +77,11 @@ def _copy_surroundings(file: h5py.File, demos: h5py.Group, new: h5py.File) -> No
     copy_attributes(file, new)
     copy_attributes(demos, new["data"])
     for name, member in demos.items():
-        if not isinstance(member, h5py.Group):
-            copy_member(member, new["data"], name)
-    for name in set(file) - {"data"} if demos != file else ():
+        if not (isinstance(member, h5py.Group) and is_episode(name, member)):
+            copy_member(
+                member, new if isinstance(member, h5py.Group) and name not in new else new["data"], name
+            )
+    for name in set(file) - {demos.name[1:], *new} if demos != file else ():
         copy_member(file[name], new, name)
 
 

@@ -70,7 +70,7 @@ def _usual(dataset: Dataset, out: Path) -> str:
     if out.suffix.lower() in (*_HDF5, ".zarr"):
         return "zarr" if out.suffix.lower() == ".zarr" else "robomimic"
     kind, *others = families(dataset)
-    if kind == "lerobot" and not others:
+    if kind == "lerobot" and not others and (dataset.fps or len(dataset.paths) == 1):
         newest = max(dataset.format.split("+"))
         return newest if newest in WHOLE else "lerobot-v3.0" if newest > "lerobot-v3" else "lerobot-v2.1"
     if kind in WHOLE and not others:

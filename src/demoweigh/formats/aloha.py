@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import h5py
+
 from demoweigh.data.dataset import Dataset
 from demoweigh.formats.assembly import Assembly
 from demoweigh.formats.files import last_number
@@ -11,6 +13,10 @@ from demoweigh.progress import track
 
 _FPS = 50.0  # fixed in ALOHA's code, and not stored
 _JOINTS = ("waist", "shoulder", "elbow", "forearm_roll", "wrist_angle", "wrist_rotate", "gripper")
+
+
+def is_episode_file(root: h5py.File) -> bool:
+    return "observations/qpos" in root and not {"terminals", "timeouts"} & set(root)
 
 
 def read_episode_files(path: Path, files: list[Path], options: ReadOptions) -> Dataset:

@@ -206,7 +206,10 @@ def as_text(value: Any) -> str:
 
 def as_rate(value: Any) -> float | None:
     """A frame rate from metadata, if it is one."""
-    return float(value) if isinstance(value, int | float | np.number) and 0 < value < math.inf else None
+    try:
+        return float(value) if 0 < float(value) < math.inf else None
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def _joined(arrays: Mapping[str, np.ndarray], keys: Sequence[str], rows: slice) -> np.ndarray:

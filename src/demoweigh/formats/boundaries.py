@@ -42,15 +42,22 @@ def flagged_ends(arrays: Mapping[str, np.ndarray], keys: Keys) -> np.ndarray | N
     if "start" in flags:
         marks.append(np.roll(flags["start"] > 0, -1))
     if "step" in flags:
-        marks.append(np.roll(flags["step"], -1) < flags["step"])
+        marks.append(np.append(flags["step"][1:] < flags["step"][:-1], False))
+    if not marks and (clock := flags.get("timestamp", flags.get("clock"))) is not None:
+        marks.append(restarts(clock))
     # Where most rows break, the next states are something else, such as a noisy or scaled copy.
     if keys.following and "truncated" not in flags and (breaks := _breaks(arrays, keys)).mean() < 0.5:
         marks.append(breaks)
-    if not marks:
+    if not np.any(marks):
         return None
     last = np.any(marks, axis=0)
     last[-1:] = True
     return np.flatnonzero(last) + 1
+
+
+def restarts(counter: np.ndarray) -> np.ndarray:
+    """The rows after which a clock or a step number is back where it began."""
+    return np.append((counter[1:] <= counter[0]) & (counter[:-1] > counter[0]), False)
 
 
 def _breaks(arrays: Mapping[str, np.ndarray], keys: Keys) -> np.ndarray:

@@ -13,9 +13,11 @@ from demoweigh.formats.files import stale_metadata
 from demoweigh.formats.footage import ImageStore, StoredImages
 from demoweigh.formats.keys import Columns, find_roles
 from demoweigh.formats.options import ReadOptions
+from demoweigh.formats.stacks import STORED_LENGTHS, unstacked
 
 _STORED_ENDS = ("episode_ends", "meta/episode_ends")
-_STORED_LENGTHS = ("traj_lengths", "episode_lengths", "lengths")
+_STORED_STARTS = ("episode_starts", "episode_start", "starts")  # row numbers, unless they flag every row
+_CUTTING = {"episode", "step", "clock", "done", "start", "alive", "terminated", "truncated"}
 
 
 def assemble_flat(
@@ -23,10 +25,18 @@ def assemble_flat(
 ) -> Assembly:
     """Cut by the first there is of: the user's options, stored ends, an episode column, and flags."""
     assembly = Assembly(path, options)
-    stored = {key: columns[key] for key in (*_STORED_ENDS, *_STORED_LENGTHS) if key in columns}
+    if flat := unstacked(path, columns, options):
+        columns, images = flat, None
+    longest = max(column.shape[:1] for column in columns.values())
+    starts = [key for key in _STORED_STARTS if key in columns and _is_rising(columns[key], longest)]
+    stored = {key: columns[key] for key in (*_STORED_ENDS, *STORED_LENGTHS, *starts) if key in columns}
     outcomes = _outcomes(assembly, columns)
     columns = {key: column for key, column in columns.items() if key not in {*stored, *outcomes}}
     keys = assembly.choose(columns)
+    is_cut = stored or options.episode_length or options.episode_starts or keys.roles.keys() & _CUTTING
+    if not is_cut and columns[keys.state[0]].shape[0] == columns[keys.action[0]].shape[0] + 1:
+        assembly.add("0", columns, images)  # one episode, with its final state
+        return assembly
     arrays = assembly.fetch(columns, "the set", flat=True)
     steps = len(arrays[keys.action[0]])
     if not steps:
@@ -70,9 +80,16 @@ def _outcomes(assembly: Assembly, columns: Columns) -> dict[str, np.ndarray]:
     return {key: assembly.read(key, columns[key])}
 
 
+def _is_rising(column: Any, longest: tuple[int, ...]) -> bool:
+    listed = len(column.shape) == 1 and column.shape < longest and column.dtype.kind in "iu"
+    return listed and bool((np.diff(np.asarray(column).astype(np.int64)) > 0).all())
+
+
 def _stored_ends(assembly: Assembly, key: str, column: object, steps: int) -> np.ndarray:
     declared = assembly.read(key, column)
-    declared = np.cumsum(declared) if key in _STORED_LENGTHS else declared
+    if key in _STORED_STARTS:
+        declared = np.append(declared[declared > 0], steps)
+    declared = np.cumsum(declared) if key in STORED_LENGTHS else declared
     ends = checked_ends(assembly.path, key, declared, steps)
     if len(ends) > declared.size:
         tail = np.diff(ends, prepend=0)[-1]

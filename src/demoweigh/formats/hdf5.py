@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from demoweigh.errors import InputError
-from demoweigh.formats.files import natural, reading
+from demoweigh.formats.files import last_number, natural, reading
 from demoweigh.formats.footage import ImageStore
 
 _LARGEST_IMAGE = 1 << 28  # bytes
@@ -24,10 +24,43 @@ def opened(path: Path) -> Iterator[h5py.File]:
 
 
 def numbered(group: h5py.Group) -> Iterator[tuple[str, h5py.Group]]:
-    """A group's subgroups, with demo_2 before demo_10."""
+    """A group's episodes, with demo_2 before demo_10."""
     for name in sorted(group, key=natural):
-        if isinstance(member := h5py.h5o.open(group.id, name.encode()), h5py.h5g.GroupID):
-            yield name, h5py.Group(member)
+        member = h5py.h5o.open(group.id, name.encode())
+        if isinstance(member, h5py.h5g.GroupID) and is_episode(name, subgroup := h5py.Group(member)):
+            yield name, subgroup
+
+
+def is_episode(name: str, group: h5py.Group) -> bool:
+    """Groups such as `metadata` may stand among the episodes."""
+    return last_number(name) is not None or any("act" in key for key in group)
+
+
+def demos_in(file: h5py.File) -> h5py.Group | None:
+    """The group whose subgroups are episodes: data, the file itself, or the only one that there is."""
+    data = file.get("data")
+    if isinstance(data, h5py.Group) and (not len(data) or _holds_episodes(data)):
+        return data
+    if _holds_episodes(file):
+        return file
+    holders = [group for group in file.values() if isinstance(group, h5py.Group) and _holds_episodes(group)]
+    return holders[0] if len(holders) == 1 and not _has_actions(file) else None
+
+
+def _holds_episodes(group: h5py.Group) -> bool:
+    """Whether there are subgroups that have actions of their own, and the group has none."""
+    return not _has_actions(group) and any(
+        isinstance(member := group[name], h5py.Group)
+        and (
+            _has_actions(member)
+            or (last_number(name) is not None and name.startswith(("demo", "ep", "traj")))
+        )
+        for name in group
+    )
+
+
+def _has_actions(group: h5py.Group) -> bool:
+    return "actions" in group or "action" in group
 
 
 class _Stored:

@@ -16,22 +16,24 @@ from demoweigh.formats.options import ReadOptions
 # It may have `is_image`, which is true if its rows are encoded images.
 Columns = Mapping[str, Any]
 
+_THINGS = "episode ep demo demonstration trajectory traj trial rollout run"
+_ENDINGS = ",_index,_id,_ids,id,_idx,_number,_num,_no,_no.,_nr,_name,_#,#"
 ROLES = {
     "reward": "rewards reward next.reward rews rew expert_rewards",
-    "timestamp": "timestamp timestamps time time_s",
+    "timestamp": "timestamp timestamps time time_s time_(s) time_[s] time_sec timestamp_s",
     "success": "success next.success is_success successes infos/success infos/is_success",
     "terminated": "terminations terminals terminated is_terminal",
     "truncated": "truncations timeouts truncated timeout",
     "task": "task task_name task_id language_instruction observation/natural_language_instruction "
     "instruction",
-    "episode": "episode episode_index episode_id episode_idx episode_number episode_no ep ep_id demo demo_id "
-    "trajectory trajectory_id traj traj_id trial rollout",
-    "step": "frame_index step step_index step_id frame timestep time_step",
+    "episode": " ".join(thing + ending for thing in _THINGS.split() for ending in _ENDINGS.split(",")),
+    "step": "frame_index step step_index step_id frame timestep time_step step_idx",
+    "clock": "t",
     "done": "dones done next.done terminal is_last",
     "start": "episode_starts episode_start is_first",
     "alive": "expert_masks masks",
 }
-_MARKS = ("episode", "step", "done", "start", "alive")
+_MARKS = ("episode", "step", "clock", "done", "start", "alive")
 _BOOKKEEPING = {name for names in ROLES.values() for name in names.split()}
 _ACTIONS = "action actions acts expert_actions expert_acs acs act a u"
 _STATES = "observation.state observation/state observations/qpos observations observation obs expert_states "
@@ -46,8 +48,9 @@ _RECIPES = (
     ("obs/ee_states obs/gripper_states", "obs/joint_states"),
 )
 _NEVER_DATA = re.compile(
-    r"(^|[./_])(next|infos?|metadata|index|idx|id|is_pad|mask|probs?|embedding|timestamps?|discount|returns?"
-    r"|terminate_episode|annotation|compress_len|seed|unnamed:)($|[./_])|^$|^t$"
+    r"(^|[./_])(next|infos?|metadata|is_pad|mask|probs?|embedding|timestamps?|discount|returns?"
+    r"|terminate_episode|annotation|compress_len|seed|unnamed:)($|[./_])|^$"
+    r"|^(?!act|state|obs)(.*[./_])?(index|idx|id)$"  # but action_index_finger is a joint
 )
 _AN_ACTION = re.compile(r"(^|[./_])actions?($|[./_])")
 _PICTURE = re.compile(r"image|img|rgb|cam|depth|pixels", re.IGNORECASE)
@@ -116,6 +119,8 @@ def choose_keys(path: Path, columns: Columns, options: ReadOptions) -> Keys:
             )
     families = [names for names, given in ((_STATES, options.state), (_ACTIONS, options.action)) if not given]
     unusable = tuple(key for names in families for key in _first(names, others) if key not in usable)
+    steps = arrays[action[0]].shape[0]
+    roles = {role: key for role, key in roles.items() if _is_stepwise(role, arrays[key].shape[0], steps)}
     following = tuple(f"next_{key}" for key in state)
     return Keys(state, action, cameras, roles, following if set(following) <= set(numeric) else (), unusable)
 
@@ -130,15 +135,19 @@ def _roles(path: Path, arrays: Columns, numeric: list[str], options: ReadOptions
     return roles
 
 
+def _is_stepwise(role: str, rows: int, steps: int) -> bool:
+    """Writers leave placeholders for what they did not record, and some name each episode only once."""
+    return rows >= steps or (rows > 1 and role not in ("episode", "task"))
+
+
 def _is_camera(key: str, column: Any) -> bool:
     if getattr(column, "is_image", False):
         return True
     shape = column.shape[1:]
     if len(shape) == 3 and min(shape[0], shape[2]) <= 4 and sorted(shape)[1] >= 8:
         return True
-    return (
-        len(shape) >= 2 and sorted(shape)[-2] > 4 and (column.dtype == "uint8" or bool(_PICTURE.search(key)))
-    )
+    signs = (column.dtype == "uint8", bool(_PICTURE.search(key)))
+    return (len(shape) == 3 and all(signs)) or (len(shape) >= 2 and sorted(shape)[-2] > 4 and any(signs))
 
 
 def _default_state(keys: list[str]) -> tuple[str, ...]:

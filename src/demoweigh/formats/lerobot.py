@@ -1,6 +1,7 @@
 """LeRobot v2.0, v2.1 and v3.0: Parquet tables of steps, with videos beside them."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ from demoweigh.errors import InputError
 from demoweigh.formats import lerobot_review as review
 from demoweigh.formats.arrow import parquet_images, read_parquet
 from demoweigh.formats.assembly import Assembly, as_rate
-from demoweigh.formats.boundaries import grouped
+from demoweigh.formats.boundaries import grouped, restarts
 from demoweigh.formats.files import listed, stale_metadata
 from demoweigh.formats.footage import StoredImages
+from demoweigh.formats.keys import Columns
 from demoweigh.formats.lerobot_files import LeRobotFiles
 from demoweigh.formats.options import ReadOptions
 from demoweigh.progress import track
@@ -77,7 +79,7 @@ def _read_tables(
     """The needed columns of each file, each with an episode_index, and what is wrong with the columns."""
     tables: dict[Path, dict[str, np.ndarray]] = {}
     wrong: list[str] = []
-    renumbered, wanted = [], None
+    wanted = None
     for path in track(files.data_files, "Reading tables"):
         columns = read_parquet(path, wanted)
         if columns and not any(column.shape[0] for column in columns.values()):
@@ -87,22 +89,44 @@ def _read_tables(
             wrong += review.wrong_features(files, columns)
             wanted = [*assembly.choose(columns).needed(to_cut=True), "episode_index", "task_index"]
         table = assembly.fetch(columns, path.name, flat=True, also=("episode_index", "task_index"))
-        stored = table.get("episode_index")
-        steps = len(table[assembly.keys.action[0]])
-        table["episode_index"] = episode_numbers(files, path, stored, steps)
-        if stored is not None and stored.flat[0] != table["episode_index"][0]:
-            renumbered.append(path.name)
         tables[path] = table
     if not tables:
         raise InputError(
             f"{files.root} has no Parquet file with any steps under data/. Download or copy the whole set."
         )
-    return tables, wrong + (
-        [f"episode_index contradicts the name of {listed(renumbered)}"] if renumbered else []
+    counts = {path: len(table[assembly.keys.action[0]]) for path, table in tables.items()}
+    renumbered = []
+    for path, numbers in episode_numbers(files, tables, counts).items():
+        if (tables[path].get("episode_index", numbers).reshape(-1) != numbers).any():
+            renumbered.append(path.name)
+        tables[path]["episode_index"] = numbers
+    return tables, wrong + [f"episode_index is wrong in {listed(renumbered)}"] * bool(renumbered)
+
+
+def episode_numbers(
+    files: LeRobotFiles, tables: Mapping[Path, Columns], counts: Mapping[Path, int]
+) -> dict[Path, np.ndarray]:
+    """Each row's episode. Where the tables do not tell episodes apart, whatever else does is used."""
+    own = {path: _numbers_in(files, path, tables[path].get("episode_index"), n) for path, n in counts.items()}
+    told = {path: numbers for path, numbers in own.items() if numbers is not None}
+    distinct = len(np.unique(np.concatenate(list(told.values())))) if len(told) == len(own) else 0
+    if distinct > 1:
+        return told
+    lengths = _lengths(files, list(tables.values()), list(counts.values()))
+    if len(lengths) == 1 == distinct:
+        return told
+    if len(lengths) == 1 < len(files.episodes):
+        raise InputError(
+            f"{next(iter(tables))} has no episode_index column, and the metadata does not account for its "
+            f"{lengths[0]} rows. Add the column."
+        )
+    numbers = np.repeat(
+        list(files.episodes) if len(files.episodes) == len(lengths) else range(len(lengths)), lengths
     )
+    return dict(zip(counts, np.split(numbers, np.cumsum(list(counts.values()))[:-1]), strict=True))
 
 
-def episode_numbers(files: LeRobotFiles, path: Path, stored: np.ndarray | None, steps: int) -> np.ndarray:
+def _numbers_in(files: LeRobotFiles, path: Path, stored: np.ndarray | None, steps: int) -> np.ndarray | None:
     """The name of a one-episode file outranks its column, which home-made writers leave at 0."""
     named = re.fullmatch(r"episode[_-]?([0-9]+)", path.stem)
     if named and (stored is None or (stored == stored.flat[0]).all()):
@@ -113,12 +137,18 @@ def episode_numbers(files: LeRobotFiles, path: Path, stored: np.ndarray | None, 
     lengths = {
         n: row.get("length", 0) for n, row in files.episodes.items() if files.declared_path(n) == relative
     }
-    if sum(lengths.values()) != steps:
-        raise InputError(
-            f"{path} has no episode_index column, and the metadata does not account for its {steps} rows. "
-            "Add the column."
-        )
-    return np.repeat(list(lengths), list(lengths.values()))
+    return np.repeat(list(lengths), list(lengths.values())) if sum(lengths.values()) == steps else None
+
+
+def _lengths(files: LeRobotFiles, tables: list[Columns], counts: list[int]) -> list[int]:
+    """From where frame_index starts again, else from the metadata if it adds up, else a file at a time."""
+    frames = [table["frame_index"].reshape(-1) for table in tables if "frame_index" in table]
+    if len(frames) == len(tables) and (joined := np.concatenate(frames))[0] == joined.min():
+        ends = np.flatnonzero(restarts(joined)) + 1
+        if len(ends):
+            return np.diff(ends, prepend=0, append=len(joined)).tolist()
+    declared = [row.get("length", 0) for row in files.episodes.values()]
+    return declared if all(isinstance(n, int) for n in declared) and sum(declared) == sum(counts) else counts
 
 
 def _concatenated(tables: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:

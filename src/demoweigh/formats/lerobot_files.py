@@ -29,7 +29,11 @@ class LeRobotFiles:
     @cached_property
     def data_files(self) -> list[Path]:
         """Every table that is there, whatever the template says."""
-        return files_under(self.root / "data", (".parquet",))
+        return files_under(self.root / "data", (".parquet",)) or [
+            file
+            for file in files_under(self.root, (".parquet",))
+            if file.relative_to(self.root).parts[0] not in ("meta", "scores", "weights.parquet")
+        ]
 
     @cached_property
     def episodes(self) -> dict[int, dict[str, Any]]:

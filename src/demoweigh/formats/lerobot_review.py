@@ -10,6 +10,7 @@ import numpy as np
 
 from demoweigh.data.episode import Episode
 from demoweigh.data.finding import Finding
+from demoweigh.errors import InputError
 from demoweigh.formats.files import listed, read_json, wrong_totals
 from demoweigh.formats.keys import Columns
 from demoweigh.formats.lerobot_files import LeRobotFiles
@@ -104,8 +105,11 @@ def stale_statistics(
     files: LeRobotFiles, arrays: Mapping[str, np.ndarray], ids: Sequence[str], ends: np.ndarray
 ) -> list[Finding]:
     """Compare the stored minimum, maximum, mean and deviation. Stored quantiles are only estimates."""
-    whole = read_json(path) if (path := files.root / "meta" / "stats.json").exists() else {}
-    by_episode = {str(row.get("episode_index")): row.get("stats") for row in files.records("episodes_stats")}
+    try:
+        whole = read_json(path) if (path := files.root / "meta" / "stats.json").exists() else {}
+        by_episode = {str(r.get("episode_index")): r.get("stats") for r in files.records("episodes_stats")}
+    except InputError as error:
+        return [Finding("stale_statistics", str(error), "demoweigh curate writes the statistics anew.")]
     stale = []
     for key, column in arrays.items():
         values = column.reshape(len(column), -1)

@@ -23,8 +23,8 @@ def read_groups(path: Path, file: h5py.File, data: h5py.Group, options: ReadOpti
         clocked = _has_clock(group) if clocked is None else clocked
         columns = _Demo(path, group, bool(clocked))
         known: dict[str, Any] = {"task": as_text(_attribute(group, "ep_meta").get("lang") or task)}
-        if "success" in group.attrs:
-            known["success"] = bool(group.attrs["success"])
+        if (success := _success(group)) is not None:
+            known["success"] = success
         elif env.get("kwargs", {}).get("reward_shaping") is False and "rewards" in columns:
             known["success"] = bool((assembly.read("rewards", columns["rewards"]) > 0).any())
         before = len(assembly.episodes)
@@ -63,6 +63,14 @@ class _Demo(GroupColumns):
     def _loaded(self, key: str, column: Any) -> np.ndarray:
         refuse_oversize(self.path, key, column.shape)
         return np.asarray(column)
+
+
+def _success(group: h5py.Group) -> bool | None:
+    """An outcome that is stored once for the demo: as an attribute or an array, a number or a word."""
+    stored = group.attrs["success"] if "success" in group.attrs else "success" in group and group["success"]
+    if stored is False or isinstance(stored, h5py.Group) or np.size(stored) != 1:
+        return None
+    return as_text(np.asarray(stored).item()).casefold() not in ("false", "no", "0", "0.0", "")
 
 
 def _has_clock(group: h5py.Group) -> int | None:

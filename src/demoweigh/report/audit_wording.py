@@ -1,5 +1,6 @@
 """The sentences and figures that the terminal, the report and the notebook share."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -152,12 +153,15 @@ def why(episode: EpisodeAssessment, fps: float | None) -> str:
 
 
 def flagged_alike(audit: Assessment) -> list[tuple[str, EpisodeAssessment, list[str]]]:
-    """Worst first, each distinct `why` with its worst episode and the ids of the others that share it."""
+    """Worst first, an episode with its `why`, and the others for which only the figures in it differ."""
     groups: dict[tuple[str, str], list[EpisodeAssessment]] = {}
+    fps = audit.dataset.fps
     for episode in worst_first(audit):
         if episode.verdict != "keep":
-            groups.setdefault((episode.verdict, why(episode, audit.dataset.fps)), []).append(episode)
-    return [(text, first, [e.id for e in others]) for (_, text), (first, *others) in groups.items()]
+            reason = episode.reason.removesuffix(".")
+            gist = why(episode, fps).replace(reason, re.sub(r"[-\d.,]+", "", reason))
+            groups.setdefault((episode.verdict, gist), []).append(episode)
+    return [(why(first, fps), first, [e.id for e in others]) for first, *others in groups.values()]
 
 
 def skipped_checks(audit: Assessment) -> list[str]:
