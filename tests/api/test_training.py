@@ -205,3 +205,13 @@ def test_files_that_are_not_policies(tmp_path, content, message):
 def test_default_cloning_predicts_a_real_robots_held_out_episodes(real_data, tmp_path):
     run = demoweigh.train("bc", real_data / "zarr-pusht", out=tmp_path / "run", steps=500)
     assert run.log[-1]["validation_loss"] < 0.05
+
+
+def test_cloning_that_overfits_keeps_its_best_checkpoint(tmp_path):
+    rng = np.random.default_rng(0)
+    noise = Dataset.from_arrays(rng.normal(size=(10, 8, 2)), rng.normal(size=(10, 8, 1)))
+    settings = CLONING | {"validation": 0.5, "hidden": [64, 64], "learning_rate": 0.001}
+    run = demoweigh.train("bc", noise, out=tmp_path / "run", steps=6000, settings=settings)
+    assert run.kept["validation_loss"] < run.log[-1]["validation_loss"] / 1.5
+    checkpoint = demoweigh.load_policy(run.path / f"checkpoints/{run.kept['steps']:04}.safetensors")
+    assert run.policy(noise.states).tolist() == checkpoint(noise.states).tolist()

@@ -42,6 +42,11 @@ class Run:
     policy: Policy
     log: Sequence[Mapping[str, float]]
 
+    @property
+    def kept(self) -> Mapping[str, float]:
+        """The log's row for `policy`. It is the last, unless cloning overfitted."""
+        return runs.kept_row(self.path, self.log)
+
     def __fspath__(self) -> str:
         return str(self.path)
 

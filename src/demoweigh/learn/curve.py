@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 PANELS = {
     "Loss": ("loss", "validation_loss"),
@@ -26,6 +27,7 @@ def draw_curve(log: Sequence[Mapping[str, float]], path: Path) -> None:
             known = np.isfinite(values)
             axes.plot(steps[known], values[known], ".-", markersize=2, label=name.replace("_", " "))
         axes.set(title=title, xlabel="Updates" if title == "Loss" else "Steps")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
         if len(names) > 1:
             axes.legend()

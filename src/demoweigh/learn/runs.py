@@ -4,8 +4,9 @@ import csv
 import json
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,13 +19,14 @@ from demoweigh.data.weights import Weights
 from demoweigh.errors import InputError
 from demoweigh.learn.curve import draw_curve
 from demoweigh.learn.policy import Policy
-from demoweigh.learn.storage import filled, read_arrays, save_policy, save_tree
+from demoweigh.learn.storage import filled, read_arrays, read_policy, save_policy, save_tree
 from demoweigh.progress import track
 
 FORMAT_VERSION = 1
 CONFIG, METRICS, CURVE = "config.json", "metrics.csv", "curve.png"
 POLICY, STATE, CHECKPOINTS = "policy.safetensors", "state.safetensors", "checkpoints"
 CHECKPOINT_COUNT = 25
+OVERFITTING = 0.5  # how far held-out loss may rise above its best, as a share of that
 SECONDS_BETWEEN_SAVES = 10.0
 LIBRARIES = ("demoweigh", "jax", "optax", "numpy", "gymnasium", "envpool", "mujoco")
 
@@ -86,8 +88,28 @@ def complete(
         Weights.of(dataset, trainer.weights).save(folder / WEIGHTS)
     with staged_file(folder / CURVE) as draft:
         draw_curve(log, draft)
-    save_policy(folder / POLICY, trainer.policy, record["env"])
+    save_policy(folder / POLICY, *read_policy(_checkpoints(folder)[kept_row(folder, log)["steps"]]))
     return log
+
+
+def kept_row(folder: Path, log: Sequence[Mapping[str, float]]) -> Mapping[str, float]:
+    """The log's row for the run's policy: the last, unless cloning had by then clearly overfitted.
+
+    Small differences in held-out loss say little about how a policy acts, so they do not count.
+    """
+    if "validation_loss" not in log[-1]:
+        return log[-1]
+    saved = _checkpoints(folder)
+    best = min(
+        (row for row in log if row["steps"] in saved), key=itemgetter("validation_loss"), default=log[-1]
+    )
+    worsening = log[-1]["validation_loss"] - best["validation_loss"]
+    return best if worsening > OVERFITTING * abs(best["validation_loss"]) else log[-1]
+
+
+def _checkpoints(folder: Path) -> dict[float, Path]:
+    files = (folder / CHECKPOINTS).glob("*.safetensors")
+    return {int(file.stem): file for file in files if file.stem.isdigit()}
 
 
 def policy_file(run: Path) -> Path:
@@ -112,7 +134,8 @@ def _train(trainer: Trainer, folder: Path, log: list[dict[str, float]], env: dic
             metrics = trainer.advance()
             _refuse_divergence(metrics, trainer.steps)
             log.append({"steps": trainer.steps, "seconds": round(time.monotonic() - began, 3), **metrics})
-            if time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
+            unfinished = trainer.steps * CHECKPOINT_COUNT < total * part  # else the checkpoint goes first
+            if unfinished and time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
                 _save(trainer, folder, log)
                 saved_at = time.monotonic()
         save_policy(

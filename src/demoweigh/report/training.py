@@ -10,15 +10,19 @@ from demoweigh.data.dataset import Dataset
 from demoweigh.envs.rollouts import returns
 
 
-def describe_run(folder: Path, log: Sequence[Mapping[str, float]], has_task: bool) -> str:
+def describe_run(
+    folder: Path, log: Sequence[Mapping[str, float]], kept: Mapping[str, float], has_task: bool
+) -> str:
     last = log[-1]
     unit = "updates" if "loss" in last else "steps"
     lines = [f"Trained for {last['steps']:,} {unit} in {last['seconds']:.0f} s."]
-    if "loss" in last:
+    if kept["steps"] != last["steps"]:
+        lines.append(f"It went on to overfit, so the policy kept is that of update {kept['steps']:,}.")
+    if "loss" in kept:
         held_out = (
-            f", and {last['validation_loss']:.4g} on held-out episodes" if "validation_loss" in last else ""
+            f", and {kept['validation_loss']:.4g} on held-out episodes" if "validation_loss" in kept else ""
         )
-        lines.append(f"Loss: {last['loss']:.4g}{held_out}.")
+        lines.append(f"Loss: {kept['loss']:.4g}{held_out}.")
     elif scores := [row["return"] for row in log if not math.isnan(row["return"])]:
         lines.append(f"Return of training episodes: {scores[0]:,.1f} at first, {scores[-1]:,.1f} at the end.")
     path = str(folder)
