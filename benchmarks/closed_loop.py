@@ -21,7 +21,7 @@ from demoweigh.numerics.intervals import mean_interval
 from demoweigh.studies.grid import run_grid
 
 WORK = tables.WORK / "closed-loop"
-SEEDS, TUNING_SEEDS = range(10, 15), range(100, 108)
+SEEDS, TUNING_SEEDS = range(20, 25), range(100, 108)
 # Hidden width, updates, batch size and evaluation episodes.
 BUDGETS = {"PMObstacle": (64, 3000, 128, 500), "Square": (256, 12_000, 256, 20)}
 MUJOCO_BUDGET = (128, 5000, 256, 10)

@@ -1,4 +1,4 @@
-"""The whole story in one call: collect mixed demonstrations, audit them, and train with and without weights."""
+"""In one call: collect mixed demonstrations, audit them, and train with and without weights."""
 
 import os
 from dataclasses import dataclass

@@ -66,7 +66,7 @@ class Dataset:
         *,
         episode_ends: ArrayLike | None = None,
         rewards: Sequence[ArrayLike] | np.ndarray | None = None,
-        successes: Sequence[bool] | None = None,
+        successes: Sequence[bool | None] | None = None,
         tasks: Sequence[str] | None = None,
         ids: Sequence[str] | None = None,
         fps: float | None = None,
@@ -198,9 +198,13 @@ def _episode(row: Mapping[str, Any]) -> Episode:
         actions,
         rewards=np.asarray(row["rewards"]).reshape(-1) if "rewards" in row else None,
         final_state=states[-1] if has_final else None,
-        success=bool(row["successes"]) if "successes" in row else None,
+        success=_flag(row.get("successes")),
         task=str(row.get("tasks", "")),
     )
+
+
+def _flag(value: Any) -> bool | None:
+    return None if value is None or value != value else bool(value)
 
 
 def _rows(values: ArrayLike, name: str, id: object) -> np.ndarray:

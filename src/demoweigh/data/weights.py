@@ -98,7 +98,7 @@ class Weights:
 
 
 def _numbers(values: np.ndarray) -> pa.Array:
-    """Built from the buffer, because `pa.array` imports pandas where it is installed, which takes half a second."""
+    """From the buffer: `pa.array` spends half a second importing pandas, where that is installed."""
     buffer = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
 

@@ -10,7 +10,8 @@ class Sloppy:
     """An actor with an unsteady hand: its actions drift and shake, and the errors are recorded.
 
     `drift` and `shake` are standard deviations, one number or one for each action value. The shake is new at
-    every step. The drift is remembered for about `memory` steps, so it does not average out within an episode.
+    every step. The drift is remembered for about `memory` steps, so it does not average out within an
+    episode.
     """
 
     def __init__(

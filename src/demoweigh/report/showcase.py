@@ -14,7 +14,7 @@ def showcase_text(
     rates = (("without weights", uniform), ("with weights", weighted))
     return "\n".join(
         [
-            f"These were {careful} careful and {len(sloppy)} sloppy demonstrations of steering around an obstacle.",
+            f"These were {careful} careful and {len(sloppy)} sloppy demonstrations of avoiding an obstacle.",
             f"Told nothing about them, the audit flagged {len(flagged & sloppy)} of the sloppy and "
             f"{len(flagged - sloppy)} of the careful ones.",
             "",

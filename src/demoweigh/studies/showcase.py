@@ -1,4 +1,4 @@
-"""The experiment behind `demoweigh demo`: careful and sloppy demonstrations, learned with and without weights."""
+"""The experiment behind `demoweigh demo`: mixed demonstrations, learned with and without weights."""
 
 from dataclasses import dataclass, replace
 

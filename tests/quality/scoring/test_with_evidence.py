@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import demoweigh
-from tests.quality.scoring.worlds import dataset, episodes, scores, verdicts, weights
+from tests.quality.scoring.worlds import dataset, episodes, reaching, scores, verdicts, weights
 
 ONWARD, BACK, SLOPPY = {"noise": 0.02}, {"noise": 0.02, "turn": -1}, {"noise": 0.7}
 
@@ -96,3 +96,25 @@ def test_the_failed_cartpole_episode_ranks_last(real_data):
     audit = demoweigh.audit(real_data / "sb2-expert" / "expert_cartpole.npz")
     worst = audit.episodes[scores(audit).argmin()]
     assert (worst.steps, worst.verdict) == (27, "drop")
+
+
+def test_a_distant_goal_is_not_a_poor_return():
+    made = reaching(18)
+    assert set(verdicts(demoweigh.audit(dataset(made, rewards=[r for *_, r in made])))) == {"keep"}
+
+
+def test_an_unknown_success_is_no_failure(two_ways):
+    audit = demoweigh.audit(dataset(two_ways, successes=[True] * 10 + [None] * 5 + [np.nan] * 5))
+    assert set(verdicts(audit)) == {"keep"}
+
+
+def test_success_excuses_the_shaking_that_is_usual_among_the_successful():
+    pairs = episodes((8, {"noise": 0.3}), (22, ONWARD))
+    audit = demoweigh.audit(dataset(pairs, successes=[True] * 8 + [False] * 22))
+    assert verdicts(audit) == ["keep"] * 8 + ["drop"] * 22
+
+
+def test_labels_spread_along_the_difference_that_they_point_at():
+    made = reaching(10, place=[-0.3, 0.3, 0]) + reaching(20, place=[-0.3, 0.1, 0], seed=1)
+    audit = demoweigh.audit(dataset(made), labels={0: 1, 1: 1, 10: 0, 11: 0})
+    assert weights(audit)[10:].max() < 0.1 * weights(audit)[:10].min()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import demoweigh
-from tests.quality.scoring.worlds import dataset, episodes, scores, verdicts, weights
+from tests.quality.scoring.worlds import dataset, episodes, reaching, scores, verdicts, weights
 
 CAREFUL, SLOPPY = {"noise": 0.02}, {"noise": 0.7}
 
@@ -162,3 +162,17 @@ def test_degenerate_sets_get_usable_weights(count, steps, fill):
     assert audit.weights.values.mean() == pytest.approx(1.0)
     assert ((scores(audit) >= 0) & (scores(audit) <= 1)).all()
     assert not audit.crashed
+
+
+def test_a_goal_that_is_not_in_the_state_makes_nobody_sloppy():
+    audit = demoweigh.audit(dataset(reaching(60)))
+    assert "drop" not in verdicts(audit)
+    assert audit.weights.effective_sample_size > 0.95 * audit.dataset.steps
+
+
+def test_a_long_final_hold_keeps_its_first_two_seconds():
+    pairs = episodes((12, CAREFUL))
+    states, actions = pairs[0]
+    pairs[0] = np.vstack([states, np.tile(states[-1], (200, 1))]), np.vstack([actions, np.zeros((200, 2))])
+    values = demoweigh.audit(dataset(pairs, fps=10)).weights.by_episode()["0"]
+    assert values[:140].min() > 0.9 and values[155:165].min() > 0.9 and values[180:].max() < 0.2

@@ -29,7 +29,7 @@ def episodes(*kinds, seed=0):
 
 
 def dataset(pairs, **keywords):
-    return demoweigh.Dataset.from_arrays([s for s, _ in pairs], [a for _, a in pairs], **keywords)
+    return demoweigh.Dataset.from_arrays([p[0] for p in pairs], [p[1] for p in pairs], **keywords)
 
 
 def weights(audit):
@@ -42,3 +42,17 @@ def scores(audit):
 
 def verdicts(audit):
     return [episode.verdict for episode in audit.episodes]
+
+
+def reaching(count, *, place=None, noise=0.0004, seed=0):
+    """Reach for an object that is not in the state, then carry it to `place`. Rewards are −distance."""
+    rng, made = np.random.default_rng(seed), []
+    for _ in range(count):
+        target, position, rows = rng.uniform(0.2, 0.6, 3), rng.normal(0, 0.01, 3), []
+        for step in range(40 if place is None else 80):
+            goal = target if step < 40 else np.array(place)
+            move = 0.12 * (goal - position) + rng.normal(0, noise, 3)
+            rows.append((position, move, -np.linalg.norm(goal - position)))
+            position = position + move
+        made.append(tuple(map(np.array, zip(*rows, strict=True))))
+    return made

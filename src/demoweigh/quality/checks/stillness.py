@@ -24,9 +24,9 @@ LONE_PAUSE_SECONDS = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """`speed` [N] is the fastest channel's, over the `span` steps ahead, as a share of the usual speed.
+    """`speed` [N] is the fastest state's, over the `span` steps ahead, as a share of the usual speed.
 
-    `drift` [N] is the furthest that any channel has got from its first value.
+    `drift` [N] is the furthest that any state or action has got from its first value.
     """
 
     speed: np.ndarray
@@ -40,7 +40,7 @@ def motion_of(signals: Signals) -> Motion:
     (speed, drift), of_actions = (_motion(signals, c, span) for c in (signals.states, signals.actions))
     if not speed.any():
         raise CannotRun("the states never change, so rest cannot be told from motion")
-    return Motion(np.maximum(speed, of_actions[0]), np.maximum(drift, of_actions[1]), span)
+    return Motion(speed, np.maximum(drift, of_actions[1]), span)
 
 
 def _motion(signals: Signals, channels: Channels, span: int) -> tuple[np.ndarray, np.ndarray]:
@@ -134,7 +134,7 @@ def pause(signals: Signals) -> Outcome:
         findings.append(
             signals.finding(
                 "pause",
-                f"Everything stops for {time.duration(stop - start)} in the middle of the episode.",
+                f"The state stands still for {time.duration(stop - start)} in the middle of the episode.",
                 "Leave these steps out of training, or the policy may learn to stall here.",
                 norm.severity(rated[start:stop].max()),
                 episode,

@@ -18,6 +18,7 @@ from demoweigh.quality.scoring.steps import Steps
 UNITS = 320
 CHUNK = 8192
 LEAST_VIGOUR = 0.15
+MOST_PACE = 2.5
 REACH = 2  # steps either side over which an error is averaged
 
 
@@ -25,9 +26,9 @@ REACH = 2  # steps either side over which an error is averaged
 class Agreement:
     """Errors are relative to the episode's `vigour` [E]: the variance of its actions, less their shaking.
 
-    `error` [n] is each step's. `familiarity` [n] falls from 1 to 0 as a state leaves those that other episodes
-    visited: there a large error says nothing about the action. `levels` [E, 2] are the logs of an episode's
-    usual error, and of the part of it that changes from one step to the next.
+    `error` [n] is each step's. `familiarity` [n] falls from 1 to 0 as a state leaves those that other
+    episodes visited: there a large error says nothing about the action. `levels` [E, 2] are the logs of an
+    episode's usual error, and of the part of it that changes from one step to the next.
     """
 
     steps: Steps
@@ -43,6 +44,7 @@ def measure_agreement(steps: Steps) -> Agreement:
     features = basis(steps.sample.states)
     grouping = find_behaviours(steps.sample, basis, features)
     residual, novelty = _predict(steps, basis, features, grouping)
+    _forgive_pace(steps, residual)
     shake = np.append(0.0, mean_square(np.diff(residual, axis=0))) / 2
     shake[steps.starts] = shake[np.minimum(steps.starts + 1, steps.starts + steps.lengths - 1)]
     vigour = np.maximum(steps.episode_means(mean_square(steps.actions) - shake), 0.0) + LEAST_VIGOUR
@@ -79,6 +81,14 @@ def _predict(
                 novelty[rows] = mean_square(output[:, width:])
         novelty[judged] /= np.quantile(novelty[judged], 0.75)
     return residual, novelty
+
+
+def _forgive_pace(steps: Steps, residual: np.ndarray) -> None:
+    """Take out of `residual` what comes from doing the same thing faster."""
+    for column, action in zip(residual.T, steps.actions.T, strict=True):
+        predicted = action - column
+        faster = steps.episode_means(column * predicted) / (steps.episode_means(predicted**2) + 0.05)
+        column -= np.clip(faster, 0.0, MOST_PACE - 1)[steps.owner] * predicted
 
 
 def _usual_level(steps: Steps, error: np.ndarray, familiarity: np.ndarray) -> np.ndarray:

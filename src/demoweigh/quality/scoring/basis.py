@@ -69,8 +69,10 @@ def _outcome_sentence(evidence: Evidence, use_outcomes: bool) -> str:
     if not use_outcomes:
         return "Rewards and success flags were ignored, as asked."
     used = [
-        name for name, marks in (("success", outcomes.failed), ("rewards", outcomes.by_return)) if marks.any()
+        name
+        for name, marks in (("successes", outcomes.failed), ("rewards", outcomes.by_return))
+        if marks.any()
     ]
     if not used:
-        return "Rewards and success flags are absent or equal, so they are no evidence."
+        return "Rewards and success flags are absent or tell no episodes apart, so they are no evidence."
     return f"The recorded {' and '.join(used)} count towards the scores (--ignore-outcomes turns that off)."

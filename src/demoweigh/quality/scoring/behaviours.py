@@ -25,7 +25,7 @@ from demoweigh.quality.scoring.steps import Steps
 MOST_GROUPS = 6
 MOST_CLUSTERED = 600
 JOIN_WITHIN = 1.5  # times a group's error on itself
-ERRATIC = 4.0  # times the steadiest group's error
+ERRATIC, WILD = 4.0, 12.0  # times the steadiest group's error
 FEW = 0.2  # of the steps
 COHESIVE = 0.45
 SEPARATE = 0.65  # distance to an episode's own behaviour, over that to the nearest other
@@ -33,8 +33,9 @@ SEPARATE = 0.65  # distance to an episode's own behaviour, over that to the near
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """For each episode: its `group` [E], or -1, and `behaviour` [E]; the `error` [E] of the group that predicts
-    it best; and a unit vector `profile` [E, width], close to those of episodes that do the same things."""
+    """For each episode: its `group` [E], or -1, and `behaviour` [E]; the `error` [E] of the group that
+    predicts it best; and a unit vector `profile` [E, width], close to those of episodes that do the same
+    things."""
 
     group: np.ndarray
     behaviour: np.ndarray
@@ -60,7 +61,7 @@ def find_behaviours(sample: Steps, basis: Basis, features: np.ndarray) -> Groupi
 
 
 def are_rivals(steps: Steps, grouping: Grouping, careful: np.ndarray) -> bool:
-    """Whether the `careful` [E] episodes fall into clearly separate behaviours that set out from the same states.
+    """Whether the `careful` [E] episodes fall into clearly separate behaviours with the same starts.
 
     Slices of one continuous spread are not worth a user's labels. Neither are groups that start in different
     places: they answer different situations, and a policy needs all of them.
@@ -72,7 +73,8 @@ def are_rivals(steps: Steps, grouping: Grouping, careful: np.ndarray) -> bool:
     share, profile = member / member.sum(axis=0), grouping.profile[careful]
     distance = 1 - profile @ (profile.T @ share)
     own = distance[member] / np.maximum(1 - share[member], 0.5)  # leaves the episode itself out
-    separate = np.median(own / np.maximum(np.where(member, np.inf, distance).min(axis=1), 1e-9)) < SEPARATE
+    limit = SEPARATE if member.shape[1] <= 3 else SEPARATE / 2  # any spread looks separate if cut fine enough
+    separate = np.median(own / np.maximum(np.where(member, np.inf, distance).min(axis=1), 1e-9)) < limit
     starts = steps.states[steps.starts[careful]].astype(np.float64)
     within = np.square(starts - (share.T @ starts)[behaviour]).sum() / max(len(starts) - member.shape[1], 1)
     total = starts.var(axis=0, ddof=1).sum()
@@ -137,9 +139,9 @@ def _roots(errors: np.ndarray) -> np.ndarray:
 def _without_debris(
     root: np.ndarray, errors: np.ndarray, cohesion: np.ndarray, size: np.ndarray
 ) -> np.ndarray:
-    """Erratic episodes that are few, or unlike even each other, are no behaviour: they join the nearest."""
+    """Erratic episodes that are few, wild, or unlike each other are no behaviour, and join the nearest."""
     own = np.diag(errors)
     few = np.bincount(root, size / size.sum(), len(root)) < FEW
-    debris = ((own > ERRATIC * own.min()) & (few | (cohesion < COHESIVE)))[root]
+    debris = ((own > ERRATIC * own.min()) & (few | (cohesion < COHESIVE) | (own > WILD * own.min())))[root]
     nearest = np.where(debris, np.inf, errors).argmin(axis=1)
     return np.where(debris, root[nearest], root)

@@ -23,13 +23,13 @@ SHORTEST_STRAY_SECONDS, SHORTEST_STRAY_STEPS = 0.4, 6
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Arrays are [E], in source order, but for two that are [N]: `frontier`, the least weight that a step keeps,
-    and `step_error`, how far its action is from the other episodes', infinite where unknown.
+    """Arrays are in source order, and [E] unless marked.
 
-    `error_ratio` compares the episode with the careful
-    ones of its behaviour, and is NaN where there was nothing to compare with. `sloppiness` is the
-    shortfall that it amounts to, and `correction` what other episodes' labels add. Each of `rivals` lists one task's competing behaviours, as episode
-    positions with the most typical first.
+    `error_ratio` compares an episode with the careful ones of its behaviour, and is NaN where there was
+    nothing to compare with. `sloppiness` is the shortfall that it amounts to, and `correction` what other
+    episodes' labels add. `frontier` [N] is the least weight that a step keeps, and `step_error` [N] how far
+    its action is from the other episodes', infinite where unknown. Each of `rivals` lists one task's
+    competing behaviours, as episode positions with the most typical first.
     """
 
     outcomes: Outcomes

@@ -3,7 +3,7 @@
 Sloppy episodes stray, and come back. A policy trained on careful episodes alone never sees the way back, and
 can do worse than one trained on everything. Noise that is new at every step averages out in training, so such
 steps are worth learning from where nothing better exists. A drift does not average out, and an episode that
-lingers repeats it, so those keep less.
+ends much sooner or later than the careful ones did not find the way back, so those keep less.
 """
 
 import numpy as np
@@ -31,8 +31,8 @@ def frontier_weights(
     distance = _distance(steps.states[judged], _thinned(steps.states[careful[steps.owner]]))
     beyond = np.clip(distance / max(usual, 1e-3) - 1, 0.0, 1.0)
     drift = ratios * (1 - np.exp(agreement.levels[:, 1] - agreement.levels[:, 0]))
-    brisk = np.minimum(np.median(steps.lengths[careful]) / steps.lengths, 1.0)
-    worth = np.square(brisk * TOLERATED_DRIFT / np.maximum(drift, TOLERATED_DRIFT))
+    came_back = np.exp(-np.abs(np.log(steps.lengths / np.median(steps.lengths[careful]))))
+    worth = np.square(came_back * TOLERATED_DRIFT / np.maximum(drift, TOLERATED_DRIFT))
     weights[judged] = beyond * worth[steps.owner[judged]]
     allowed = BUDGET * steps.lengths[careful].sum()
     return weights * min(allowed / max(weights.sum(), allowed), MOST_WEIGHT)

@@ -39,7 +39,7 @@ def judge_outcomes(dataset: Dataset) -> Outcomes:
         rewards = [_usable(dataset.episodes[p].rewards) for p in positions]
         success = np.array([dataset.episodes[p].success for p in positions], dtype=float)
         if not (success == 1).any():
-            success = _reached_top_reward(rewards)
+            success = _reached_goal(rewards)
         returns = np.array([np.nan if r is None else r.sum() for r in rewards])
         # Once a task is done, a higher return often only means that it took longer.
         ranked = np.isfinite(returns) & (success != 1)
@@ -60,18 +60,23 @@ def _usable(rewards: np.ndarray | None) -> np.ndarray | None:
     return rewards.astype(np.float64)
 
 
-def _reached_top_reward(rewards: list[np.ndarray | None]) -> np.ndarray:
-    """[E]: 1, 0 or NaN. Where episodes climb once to one and the same top reward and end there, that reward
-    marks the goal, and how long they stayed there says nothing."""
-    unknown = np.full(len(rewards), np.nan)
-    top = max((r.max() for r in rewards if r is not None), default=0.0)
-    at_top = [r == top for r in rewards if r is not None]
-    reached = [at for at in at_top if at.any()]
-    arrivals = [np.count_nonzero(at[1:] > at[:-1]) for at in reached]
-    if len(reached) < 2 or np.median(arrivals) != 1 or np.mean([at[-2:].any() for at in reached]) < 0.8:
-        return unknown
-    unknown[[r is not None for r in rewards]] = [at.any() for at in at_top]
-    return unknown
+def _reached_goal(rewards: list[np.ndarray | None]) -> np.ndarray:
+    """[E]: 1, 0 or NaN. Where rewards climb to one level and end there, that level marks a goal. The return
+    then measures only how far away it was, or how long the episode stayed."""
+    reached = np.full(len(rewards), np.nan)
+    known = [r for r in rewards if r is not None]
+    climb = max(r.max() for r in known) - np.median([r[0] for r in known]) if known else 0.0
+    if climb <= 0:
+        return reached
+    missed = (max(r.max() for r in known) - np.array([r[-2:].max() for r in known])) / climb
+    # A gait's reward swings with every stride, and a game's with every point.
+    restless = np.mean([np.abs(np.diff(r[len(r) // 2 :])).sum() > 3 * climb for r in known])
+    near = missed < 0.15
+    rose = np.array([r[-2:].max() - r[0] > 0.05 * climb for r in known])
+    settles = restless < 0.1 and (near & rose).sum() > max(near.sum() / 2, 1)
+    if settles and (near.mean() >= 0.5 or (missed[~near] > 0.5).all()):
+        reached[[r is not None for r in rewards]] = missed < 0.3
+    return reached
 
 
 def _return_shortfall(returns: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -86,8 +91,10 @@ def _return_shortfall(returns: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 
 def _leaders(returns: np.ndarray) -> tuple[float, float]:
-    """The return to measure against, and how loosely. Episodes that stand apart at the top set a sharp standard.
-    One smooth spread may be a single demonstrator's luck, and sets a loose one."""
+    """The return to measure against, and how loosely.
+
+    Episodes that stand apart at the top set a sharp standard. One smooth spread may be a single
+    demonstrator's luck, and sets a loose one."""
     ordered = np.sort(returns)
     gaps = np.flatnonzero(np.diff(ordered[:-1]) > CLEAR_GAP * np.ptp(ordered))
     top = ordered[gaps[-1] + 1 :] if len(gaps) else ordered[-max(len(ordered) // 4, 1) :]

@@ -29,8 +29,10 @@ def judge_sloppiness(agreement: Agreement, trusted: np.ndarray) -> tuple[np.ndar
         agreement.levels - careful, absolute - _steadiest(agreement, absolute, trusted)
     ).T
     error = np.minimum(error, agreement.levels[:, 0] - np.log(SLIGHT_ERROR))
-    # Where even careful episodes are hard to predict, the state lacks something that the demonstrator saw, such
-    # as the object's place. A slow departure is then no sign of sloppiness, while shaking still is.
+    # An unsteady hand also shakes a little more. A departure that is perfectly smooth is another intention.
+    error = np.minimum(error, 0.5 + 6 * np.maximum(shake, 0.0))
+    # Where even careful episodes are hard to predict, the state lacks something that the demonstrator saw,
+    # such as the object's place. A slow departure is then no sign of sloppiness, while shaking still is.
     explained = np.interp(careful[:, 0], np.log([WELL_PREDICTED, POORLY_PREDICTED]), [1.0, 0.15])
     # Where even careful episodes shake, ratios are small but precise: what exceeds chance counts for more.
     gain = np.interp(careful[:, 1], np.log([WELL_PREDICTED, POORLY_PREDICTED]), [1.0, NOISY_GAIN])

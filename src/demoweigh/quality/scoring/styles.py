@@ -55,10 +55,14 @@ def excuse_styles(
 
 
 def _usual_suspicion(suspicion: np.ndarray, evidence: Evidence) -> np.ndarray:
-    """[E]: the part of each episode's suspicion that its behaviour accounts for, or 0."""
+    """[E]: the part of each episode's suspicion that is usual for its behaviour, or for the episodes that
+    outcomes and labels favour; otherwise 0."""
     usual = np.zeros(len(suspicion))
-    for members in (behaviour for rivals in evidence.rivals for behaviour in rivals):
-        careful = members[evidence.sloppiness[members] < REVIEW]
+    steady, favoured = evidence.sloppiness < REVIEW, np.flatnonzero(evidence.shortfall < REVIEW)
+    groups = [(members, members[steady[members]]) for rivals in evidence.rivals for members in rivals]
+    if (evidence.labels < 0.5).any() or (evidence.outcomes.shortfall >= REVIEW).any():
+        groups.append((favoured, favoured))
+    for members, careful in groups:
         if len(careful) > 1 and (level := np.median(suspicion[careful])) >= USUAL:
             usual[members[suspicion[members] < level + WORSE]] = level
     return usual

@@ -1,6 +1,6 @@
 """From evidence and findings to a weight for every step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from demoweigh.quality.scoring.evidence import Evidence
 # What is left of a step's weight in a flagged range. A warning about a whole episode is the least certain.
 IN_RANGE = {"note": 1.0, "warning": 0.1, "fault": 0.02}
 WHOLE_EPISODE_WARNING = 0.5
+HOLD_SECONDS = 2.0  # enough to teach a policy to stop; the rest of an unusual final hold only repeats it
 WORTHLESS = {"idle_start", "duplicate"}
 # The states and actions in these findings' ranges are right, whatever else is wrong.
 HARMLESS = {
@@ -39,28 +40,39 @@ def weigh_steps(dataset: Dataset, evidence: Evidence, findings: Sequence[Finding
     surviving = _surviving(dataset, evidence, findings)
     whole = np.where(evidence.labels == 0, 0.0, shortfall.weight(evidence.shortfall))
     values = surviving * np.maximum(whole[dataset.episode_of_step], evidence.frontier)
+    hold = round(HOLD_SECONDS * (dataset.fps or 20))
+    for finding, steps in _ranges(dataset, evidence, findings, values):
+        if finding.check == "idle_end":
+            steps[hold:] *= IN_RANGE["warning"]
     # Where nothing at all would be left, nothing is preferred.
     choices = (values, features_of(dataset).valid * 1.0, np.ones(dataset.steps))
     return Weighting(surviving, next(choice for choice in choices if choice.any()))
 
 
 def _surviving(dataset: Dataset, evidence: Evidence, findings: Sequence[Finding]) -> np.ndarray:
-    """A good label overrules the findings, though not a value that cannot be learned from."""
-    share = np.ones(dataset.steps)
+    share, length = features_of(dataset).valid * 1.0, dict(zip(dataset.ids, dataset.lengths, strict=True))
+    for finding, steps in _ranges(dataset, evidence, findings, share):
+        if finding.check not in HARMLESS:
+            np.minimum(steps, _left_by(finding, len(steps) / length[finding.episode or ""]), out=steps)
+    return share
+
+
+def _ranges(
+    dataset: Dataset, evidence: Evidence, findings: Sequence[Finding], values: np.ndarray
+) -> Iterator[tuple[Finding, np.ndarray]]:
+    """Each finding's range, as a view of `values` [N]. A good label overrules all but non-finite values."""
     position = {id: p for p, id in enumerate(dataset.ids)}
     for finding in findings:
-        if finding.episode is None or finding.start is None or finding.stop is None:
+        if finding.episode is None or finding.start is None:
             continue
         p = position[finding.episode]
-        if finding.check in HARMLESS or (evidence.labels[p] >= 0.5 and finding.check != "non_finite"):
-            continue
-        steps = share[dataset.offsets[p] : dataset.offsets[p + 1]]
-        flagged = steps[finding.start : finding.stop]
-        np.minimum(flagged, _left_by(finding, whole=len(flagged) == len(steps)), out=flagged)
-    return share * features_of(dataset).valid
+        if finding.check == "non_finite" or not evidence.labels[p] >= 0.5:
+            yield finding, values[dataset.offsets[p] : dataset.offsets[p + 1]][finding.start : finding.stop]
 
 
-def _left_by(finding: Finding, whole: bool) -> float:
+def _left_by(finding: Finding, share_of_episode: float) -> float:
     if finding.check in WORTHLESS:
         return 0.0
-    return WHOLE_EPISODE_WARNING if whole and finding.severity == "warning" else IN_RANGE[finding.severity]
+    if finding.severity == "warning" and share_of_episode > 0.6:
+        return WHOLE_EPISODE_WARNING
+    return IN_RANGE[finding.severity]
