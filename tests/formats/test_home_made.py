@@ -65,6 +65,8 @@ def test_an_index_finger_is_not_bookkeeping(tmp_path):
     names = ["state_index", "state_thumb", "action_index_finger", "action_thumb", "index"]
     dataset = load(built.npz(tmp_path, **dict.fromkeys(names, STEP / 2)))
     assert (*dataset.state.keys, *dataset.action.keys) == tuple(names[:4])
+    names = ["x", "index_finger", "action", "__index_level_0__", "actor_id"]
+    assert load(built.npz(tmp_path, **dict.fromkeys(names, STEP / 2))).state.keys == ("x", "index_finger")
 
 
 def test_episode_groups_under_another_name_with_placeholders(tmp_path):

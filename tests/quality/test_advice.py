@@ -145,3 +145,9 @@ def test_odd_sets_give_strict_json(rng, case):
 def test_a_range_shows_enough_digits_to_tell_its_ends_apart():
     assert str(Range("x", 1000.0121, 1000.0348)) == "x from 1000.012 to 1000.035"
     assert str(Range("x", 12.2, 480.7)) == "x from 12 to 481"
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_vast_epsilon_covers_everything(rng):
+    dataset = heading_home(rng.uniform(size=(8, 2)))
+    assert advise(dataset, measure(dataset, 1e308)).coverage[-1].covered == 1

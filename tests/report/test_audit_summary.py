@@ -65,7 +65,10 @@ def test_any_amount_of_trouble_fits_one_screen_and_says_what_is_left_out(audit):
 
 
 def test_episodes_with_one_reason_do_not_crowd_out_another(audit):
-    failed = [replace(audit.episodes[0], id=f"e{n}", verdict="drop", reason="It failed.") for n in range(300)]
+    failed = [
+        replace(audit.episodes[0], id=f"e{n}", verdict="drop", reason=f"It failed by {n / 4}.")
+        for n in range(300)
+    ]
     summary = repr(replace(audit, episodes=(*failed, audit.episodes[BROKEN])))
     assert summary.count("It failed") == 1
     assert "likewise e1, e2, e3, e4, e5, e6, e7, e8, e9, e10 and 289 more" in summary

@@ -48,9 +48,9 @@ _RECIPES = (
     ("obs/ee_states obs/gripper_states", "obs/joint_states"),
 )
 _NEVER_DATA = re.compile(
-    r"(^|[./_])(next|infos?|metadata|is_pad|mask|probs?|embedding|timestamps?|discount|returns?"
+    r"(^|[./_])(next|infos?|metadata|index_level|is_pad|mask|probs?|embedding|timestamps?|discount|returns?"
     r"|terminate_episode|annotation|compress_len|seed|unnamed:)($|[./_])|^$"
-    r"|^(?!act|state|obs)(.*[./_])?(index|idx|id)$"  # but action_index_finger is a joint
+    r"|^(?!(action|state|obs|observation)s?[./_])(.*[./_])?(index|idx|id)$"  # action_index may be a finger
 )
 _AN_ACTION = re.compile(r"(^|[./_])actions?($|[./_])")
 _PICTURE = re.compile(r"image|img|rgb|cam|depth|pixels", re.IGNORECASE)

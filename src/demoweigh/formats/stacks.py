@@ -24,7 +24,7 @@ def unstacked(path: Path, columns: Columns, options: ReadOptions) -> Columns | N
         return None
     count, steps = action.shape[:2]
     fitting = ((count, steps), (count, steps + 1))
-    by_row = keys.roles.keys() - {"success", "task", "episode"}  # one value for each row of the first axis
+    by_row = keys.roles.keys() - {"success", "task", "episode", "reward"}  # those may be for an episode
     if by_row or not all(len(shape) > 2 and shape[:2] in fitting for shape in states):
         return None
     stored = next((key for key in STORED_LENGTHS if key in columns), None)

@@ -20,14 +20,15 @@ __all__ = ["Advice", "CoveragePoint", "Range", "Suggestion", "advise"]
 
 FEWEST_EPISODES = 5
 MOST_TASKS = 6
+LARGEST_RADIUS = 1e15  # its square still fits a float32
 MOST_SUGGESTIONS = 6
 
 
 def advise(dataset: Dataset, metrics: Metrics, exclude: Iterable[str] = ()) -> Advice:
     """Advice from a set and its metrics. Episodes in `exclude`, such as those to drop, get none."""
-    radius = metrics.other_episodes.radius
+    radius, floor = metrics.other_episodes.radius, min(metrics.epsilon, LARGEST_RADIUS)
     # The radius from the data shrinks as they grow. Without a floor, no set would ever be enough.
-    if radius is None or not (surveys := _surveys(dataset, max(radius, metrics.epsilon), set(exclude))):
+    if radius is None or not (surveys := _surveys(dataset, max(radius, floor), set(exclude))):
         return Advice()
     lists = [
         list(suggestions)

@@ -66,9 +66,7 @@ class Survey:
         for start in range(0, len(rows), PIECE):
             present, firsts = np.unique(owners[start : start + PIECE], return_index=True)
             squares = squared_distances(points, self.features.states[rows[start : start + PIECE]])
-            visited[:, present] |= np.logical_or.reduceat(
-                squares <= min(self.radius, 1e15) ** 2, firsts, axis=1
-            )
+            visited[:, present] |= np.logical_or.reduceat(squares <= self.radius**2, firsts, axis=1)
         return (visited & (self.episodes != self.dataset.episode_of_step[self.probes, None])).sum(axis=1)
 
     def ids(self, rows: np.ndarray) -> tuple[str, ...]:
