@@ -56,6 +56,13 @@ def test_a_spike_is_one_jump(either_arm, examine, altered, field):
     assert (finding.start, finding.stop, finding.severity) == (89, 92, "fault")
 
 
+def test_a_state_that_jumps_and_stays_is_placed_at_the_jump(arm, examine, altered):
+    states = arm.episodes[7].states.copy()
+    states[70:, 2] += 0.6
+    found = examine(altered(arm, 7, states=states))
+    assert [(f.episode, f.start, f.stop) for f in found.results["jump"].findings] == [("7", 69, 71)]
+
+
 def test_a_stale_first_frame_is_a_note(arm, examine, altered):
     found = examine(altered(arm, 2, states=with_added(arm.episodes[2].states, 0, [1.5], 0)))
     assert [(f.check, f.severity, f.start, f.stop) for f in found.findings] == [("jump", "note", 0, 1)]

@@ -64,7 +64,7 @@ def run_checks(dataset: Dataset) -> tuple[CheckResult, ...]:
     """One result for each check, in a fixed order."""
     signals = Signals(dataset)
     results = [_run(check, signals) for check in track(CHECKS, "Checking")]
-    symptoms = _symptoms([finding for result in results for finding in result.findings])
+    symptoms = _symptoms([finding for result in results for finding in result.findings], dataset)
     return tuple(
         replace(result, findings=tuple(f for f in result.findings if f not in symptoms)) for result in results
     )
@@ -81,20 +81,21 @@ def _run(check: Check, signals: Signals) -> CheckResult:
     return CheckResult(check.__name__, "ran", "", tuple(findings), suspicion)
 
 
-def _symptoms(findings: list[Finding]) -> set[Finding]:
+def _symptoms(findings: list[Finding], dataset: Dataset) -> set[Finding]:
     by_episode = defaultdict(list)
     for finding in findings:
         if finding.episode is not None:
             by_episode[finding.episode].append(finding)
     symptoms = set()
-    for together in by_episode.values():
+    lengths = dict(zip(dataset.ids, dataset.lengths, strict=True))
+    for id, together in by_episode.items():
         for cause in together:
             if cause not in symptoms:
-                symptoms |= {other for other in together if _explains(cause, other)}
+                symptoms |= {other for other in together if _explains(cause, other, lengths[id])}
     return symptoms
 
 
-def _explains(cause: Finding, other: Finding) -> bool:
+def _explains(cause: Finding, other: Finding, steps: int) -> bool:
     if other is cause or other.check not in SYMPTOMS.get(cause.check, ()):
         return False
     if cause.severity == "note" and other.severity != "note":
@@ -103,6 +104,10 @@ def _explains(cause: Finding, other: Finding) -> bool:
         return False
     if cause.check == "jump" != other.check and cause.stop - cause.start > LONGEST_LONE_JUMP:
         return False
+    if (cause.check, other.check) == ("wrong_action", "jump") and (
+        cause.start == 0 or cause.stop >= steps - 1
+    ):
+        return False  # a value jumped and stayed, and the jump says when
     slack = SLACK_STEPS + SLACK_SHARE * (cause.stop - cause.start)
     shared = min(cause.stop + slack, other.stop) - max(cause.start - slack, other.start)
     return shared >= 0.6 * (other.stop - other.start)
