@@ -1,5 +1,6 @@
 """The `demoweigh` command: the verbs, and the exit status of unusable input."""
 
+import gc
 import sys
 
 import typer
@@ -34,6 +35,7 @@ for verb in VERBS:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(50_000)  # collecting garbage all through the imports takes a tenth of an audit
     try:
         app(arguments, prog_name="demoweigh")
     except InputError as error:

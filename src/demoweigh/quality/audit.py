@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from threadpoolctl import threadpool_limits
+
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.weights import Weights
 from demoweigh.quality.advice import advise
@@ -15,6 +17,8 @@ from demoweigh.quality.scoring.verdicts import assess_episodes
 from demoweigh.quality.scoring.weighting import weigh_steps
 
 
+# The matrices are small. Threads within BLAS gain nothing on them, and spin when the machine is busy.
+@threadpool_limits.wrap(1, "blas")
 def assess(dataset: Dataset, epsilon: float, labels: Mapping[str, float], use_outcomes: bool) -> Assessment:
     metrics = measure(dataset, epsilon)
     checks = run_checks(dataset)
