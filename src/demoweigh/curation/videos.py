@@ -1,10 +1,12 @@
 """Episodes' videos, cut by stream copy so that step t still shows frame t."""
 
+import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from demoweigh.formats.footage import Video
 from demoweigh.progress import track
 
 MOST_SECONDS_LOST = 0.5  # from either end of an episode, where its footage cannot be cut in the right place
+MOST_THREADS = 4  # beyond this the disk is the limit
 
 Spans = Mapping[Path, Sequence[tuple[float, float]]]
 
@@ -51,26 +54,36 @@ class Cutter:
 
         `place` gives the path of a file from its number, which is the episode's unless files are shared.
         """
+        files = list(self._files(plan, key))
+        numbers = range(len(files)) if self.shared else [next(iter(members)) for members in files]
+        outs = [place(number) for number in numbers]
         placed: dict[int, tuple[int, float]] = {}
-        for count, members in enumerate(track(list(self._files(plan, key)), "Copying video")):
-            number, first = next(iter(members.items()))
-            file = count if self.shared else number
-            (out := place(file)).parent.mkdir(parents=True, exist_ok=True)
-            video = videos_of(first)[key]
-            if _is_untouched(first, video):
-                shutil.copyfile(video.path, out)
-                placed[number] = file, 0.0
-                continue
-            reel = self._reel(video.path)
-            if reel.has_sound:
-                plan.note("Videos that were cut have lost their sound.")
-            wanted = {number: self._wanted(cut, videos_of(cut)[key]) for number, cut in members.items()}
-            runs = _merged([_needed(reel, frames) for frames in wanted.values()])
-            seconds = np.zeros(len(reel))
-            for run, times in zip(runs, reel.copy(runs, out), strict=True):
-                seconds[run.start : run.stop] = times
-            placed |= {number: (file, float(seconds[frames.start])) for number, frames in wanted.items()}
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+        try:
+            written = pool.map(partial(self._write, plan, key), files, outs)
+            for file, starts in zip(numbers, track(written, "Copying video", len(files)), strict=True):
+                placed |= {number: (file, second) for number, second in starts.items()}
+        finally:
+            pool.shutdown(cancel_futures=True)
         return placed
+
+    def _write(self, plan: Plan, key: str, members: dict[int, Cut], out: Path) -> dict[int, float]:
+        """Write one file, and return the first second of each of its episodes."""
+        out.parent.mkdir(parents=True, exist_ok=True)
+        number, first = next(iter(members.items()))
+        video = videos_of(first)[key]
+        if _is_untouched(first, video):
+            shutil.copyfile(video.path, out)
+            return {number: 0.0}
+        reel = self._reel(video.path)
+        if reel.has_sound:
+            plan.note("Videos that were cut have lost their sound.")
+        wanted = {number: self._wanted(cut, videos_of(cut)[key]) for number, cut in members.items()}
+        runs = _merged([_needed(reel, frames) for frames in wanted.values()])
+        seconds = np.zeros(len(reel))
+        for run, times in zip(runs, reel.copy(runs, out), strict=True):
+            seconds[run.start : run.stop] = times
+        return {number: float(seconds[frames.start]) for number, frames in wanted.items()}
 
     def _files(self, plan: Plan, key: str) -> Iterator[dict[int, Cut]]:
         """The episodes of each new file. Only footage from one source file is ever joined."""

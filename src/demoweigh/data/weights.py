@@ -80,17 +80,17 @@ class Weights:
             metadata = table.schema.metadata or {}
             version = int(metadata[b"format_version"])
             if version <= FORMAT_VERSION:
-                step = table["step"].to_numpy()
+                step = _values(table["step"])
                 starts = np.flatnonzero(step == 0)
                 if (step[step > 0] != np.append(-1, step[:-1])[step > 0] + 1).any():
                     raise ValueError("its steps are out of order")
                 return cls(
-                    tuple(table["episode"].take(starts).to_pylist()),
+                    tuple(table["episode"].take(_numbers(starts)).to_pylist()),
                     np.diff(starts, append=len(table)),
-                    table["weight"].to_numpy().astype(np.float64),
+                    _values(table["weight"]).astype(np.float64),
                     metadata[b"fingerprint"].decode(),
                 )
-        except (OSError, KeyError, ValueError, pa.ArrowException) as error:
+        except (OSError, KeyError, TypeError, ValueError, pa.ArrowException) as error:
             raise InputError(
                 f"{file} is not a usable weights file ({error}). Give the folder that demoweigh audit wrote."
             ) from error
@@ -101,6 +101,10 @@ def _numbers(values: np.ndarray) -> pa.Array:
     """From the buffer: `pa.array` spends half a second importing pandas, where that is installed."""
     buffer = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def _values(column: pa.ChunkedArray) -> np.ndarray:
+    return np.from_dlpack(column.combine_chunks())
 
 
 def _texts(values: tuple[str, ...]) -> pa.Array:

@@ -95,4 +95,4 @@ def _episodes(copy: int, copies: int, *columns: np.ndarray) -> Iterator[Episode]
             ending="terminated" if terminated[last] else "truncated",
             success=None if np.isnan(success[last]) else bool(success[last]),
         )
-        start = last + 2
+        start = int(last) + 2

@@ -66,8 +66,9 @@ class Simulator:
         return Step(sent, self.states, np.array(rewards), terminated, truncated & ~terminated, real, info)
 
     def _step_only(self, actions: np.ndarray, copies: np.ndarray) -> tuple[Any, ...]:
+        pool: Any = self._envs  # envpool's step also takes the copies to move
         results = [self.states.copy(), np.zeros(len(actions)), *np.zeros((2, len(actions)), dtype=bool)]
-        for result, part in zip(results, self._envs.step(actions[copies], copies), strict=False):
+        for result, part in zip(results, pool.step(actions[copies], copies), strict=False):
             result[copies] = part
         return (*results, {})
 
@@ -77,7 +78,7 @@ class Simulator:
 
     def picture(self) -> np.ndarray:
         """The first copy as [height, width, 3], if the task's render_mode is rgb_array."""
-        return self._envs.render()[0]
+        return np.asarray(self._envs.render())[0]
 
     def close(self) -> None:
         self._envs.close()

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import demoweigh
 from demoweigh.data.dataset import Dataset
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -166,3 +167,11 @@ def test_each_task_has_its_own_ending(arm, examine, altered):
     assert examine(arm).alarms == []
     unnamed = replace(arm, episodes=tuple(replace(episode, task="") for episode in arm))
     assert len(examine(unnamed).results["cut_off"].findings) == 9
+
+
+def test_noisy_actions_do_not_turn_the_other_episodes_rests_into_pauses(real_data, examine):
+    clean, rng = demoweigh.load(real_data / "lerobot21-cr5"), np.random.default_rng(0)
+    size = 0.2 * clean.actions.std(axis=0)
+    actions = [e.actions + n % 2 * size * rng.normal(size=e.actions.shape) for n, e in enumerate(clean)]
+    found = examine(Dataset.from_arrays([e.states for e in clean], actions, fps=10))
+    assert [f.episode for f in found.results["pause"].findings if int(f.episode) % 2 == 0] == []

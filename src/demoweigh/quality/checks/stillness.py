@@ -24,7 +24,7 @@ LONE_PAUSE_SECONDS = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """`speed` [N] is the fastest state's, over the `span` steps ahead, as a share of the usual speed.
+    """`speed` [N] is the fastest channel's, over the `span` steps ahead, as a share of the usual speed.
 
     `drift` [N] is the furthest that any state or action has got from its first value.
     """
@@ -40,7 +40,13 @@ def motion_of(signals: Signals) -> Motion:
     (speed, drift), of_actions = (_motion(signals, c, span) for c in (signals.states, signals.actions))
     if not speed.any():
         raise CannotRun("the states never change, so rest cannot be told from motion")
-    return Motion(speed, np.maximum(drift, of_actions[1]), span)
+    # Noisy actions never rest. Taken for motion, they would make the other episodes' rests look unusual.
+    time = signals.time
+    settled = np.where(time.remaining > 2 * span, time.smooth(of_actions[0], 2 * span), np.inf)
+    noise = np.repeat(time.trough(settled), time.lengths)
+    return Motion(
+        np.maximum(speed, of_actions[0] - 3 * noise * (noise > IDLE)), np.maximum(drift, of_actions[1]), span
+    )
 
 
 def _motion(signals: Signals, channels: Channels, span: int) -> tuple[np.ndarray, np.ndarray]:
