@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from demoweigh.curation.manifest import FILE_NAME, Entry, Manifest
+from demoweigh.report.commands import as_argument, own_trainer, typed
 
 _MOST_LISTED = 8
 
@@ -20,7 +21,9 @@ def curation_text(manifest: Manifest, path: Path, folder: Path) -> str:
         "",
         f"Data ({manifest.dataset.format}): {path}",
         f"Old and new episode numbers: {folder / FILE_NAME}",
-        _next_step(manifest, folder),
+        *_selection(manifest),
+        "",
+        *_training(manifest, path, folder),
     ]
     return "\n".join(map(_shown, lines))
 
@@ -34,12 +37,24 @@ def _listed(title: str, entries: Sequence[Entry]) -> list[str]:
     return ["", f"{title} {len(entries):,}:", *lines, *([f"  and {more:,} more"] if more > 0 else [])]
 
 
-def _next_step(manifest: Manifest, folder: Path) -> str:
+def _selection(manifest: Manifest) -> list[str]:
     if manifest.selection is None:
-        return f"Train with its step weights: --weights {shlex.quote(str(folder))}"
+        return []
     if manifest.dataset.format.startswith("lerobot"):
-        return f"Give lerobot-train: --dataset.episodes={shlex.quote(manifest.selection)}"
-    return f'In the robomimic config, set train.hdf5_filter_key to "{manifest.selection}".'
+        return [f"Give lerobot-train: --dataset.episodes={shlex.quote(manifest.selection)}"]
+    return [f'In the robomimic config, set train.hdf5_filter_key to "{manifest.selection}".']
+
+
+def _training(manifest: Manifest, path: Path, folder: Path) -> list[str]:
+    cloning = typed(["train", "bc", as_argument(path), "--weights", as_argument(folder)])
+    if own := own_trainer(manifest.dataset.format, path, folder):
+        return [
+            f"{own.purpose}:",
+            own.text,
+            "Or clone from the states alone, with no other trainer:",
+            cloning,
+        ]
+    return ["Train a policy with the step weights:", cloning]
 
 
 def _shown(line: str) -> str:
