@@ -19,13 +19,13 @@ STEPS = np.array([3.0, 3, 6, 12, 9, 3])
     ],
 )
 def test_a_frame_weighs_what_the_real_steps_of_its_chunk_do(offsets, rule, expected):
-    np.testing.assert_allclose(chunk_weights(STEPS, offsets, rule), expected)
+    np.testing.assert_allclose(chunk_weights([STEPS, 2 * STEPS], offsets, rule), np.outer([1, 2], expected))
 
 
 def test_no_chunk_that_holds_a_step_of_weight_zero_is_drawn():
     weights = np.array([0.0, 0, 1, 1, 1, 0, 1])
-    assert chunk_weights(weights, range(2)).tolist() == [0, 0, 1, 1, 0, 0, 1]
-    assert chunk_weights(weights, [1]).tolist() == [0, 0, 1, 1, 0, 0, 0]
+    assert chunk_weights([weights], range(2))[0].tolist() == [0, 0, 1, 1, 0, 0, 1]
+    assert chunk_weights([weights], [1])[0].tolist() == [0, 0, 1, 1, 0, 0, 0]
 
 
 def test_chunks_stop_at_episode_ends_and_follow_the_trainers_order():
@@ -49,6 +49,6 @@ def test_an_episode_without_a_weight_for_each_step_is_refused(episode):
 
 def test_an_unknown_rule_or_data_set_class_is_refused():
     with pytest.raises(InputError, match="max"):
-        chunk_weights(STEPS, [0], "max")
+        chunk_weights([STEPS], [0], "max")
     with pytest.raises(InputError, match="list"):
         frames_of([])

@@ -98,7 +98,10 @@ def test_act_draws_by_weight_from_chosen_episodes_and_resumes_exactly(recorded, 
 
     config = tmp_path / "run/checkpoints/000031/pretrained_model/train_config.json"
     shutil.rmtree(tmp_path / "run/checkpoints/000060")
-    result = train("lerobot", weights, [f"--config_path={config}", "--resume=true"], tmp_path / "rest")
+    resuming = [f"--config_path={config}", "--resume=true"]
+    plain = run_offline(interpreter("lerobot").with_name("lerobot-train"), *resuming)
+    assert plain.returncode and "resume this run with: demoweigh train-with" in plain.stderr
+    result = train("lerobot", weights, resuming, tmp_path / "rest")
     assert batches(result, tmp_path / "rest")[:29] == whole[31:60]
 
 

@@ -1,7 +1,7 @@
 """Stored weights, matched to the data that a trainer has opened.
 
 `python -m demoweigh.api.matching WEIGHTS OPTIONS DATA` answers the launcher that runs in the trainer's
-environment. It writes an npz archive, with an array for each episode, to standard output.
+environment. It writes an npz archive, with the episodes' ids and ends and the weights, to stdout.
 """
 
 import io
@@ -73,12 +73,12 @@ def _same(a: Episode, b: Episode) -> bool:
 
 def _answer(weights: str, options: str, data: str) -> None:
     try:
-        arrays: dict[str, Any] = matched(data, weights, **json.loads(options))[1].by_episode()
+        _, found = matched(data, weights, **json.loads(options))
     except InputError as error:
         print(f"demoweigh: {error}", file=sys.stderr)
         sys.exit(2)
     archive = io.BytesIO()
-    np.savez(archive, **arrays)
+    np.savez(archive, ids=found.ids, ends=np.cumsum(found.lengths), values=found.values)
     sys.stdout.buffer.write(archive.getvalue())
 
 

@@ -15,18 +15,27 @@ if TYPE_CHECKING:
 ChunkRule = Literal["mean", "min"]
 
 
-def chunk_weights(weights: np.ndarray, offsets: Sequence[int], rule: ChunkRule = "mean") -> np.ndarray:
-    """[T] -> [T]: the weight of the frame at step t of one episode, which teaches actions t + `offsets`.
+def chunk_weights(
+    episodes: Sequence[np.ndarray], offsets: Sequence[int], rule: ChunkRule = "mean"
+) -> list[np.ndarray]:
+    """Each episode's frame weights from its step weights. The frame at step t teaches actions t + `offsets`.
 
-    Padding beyond the episode's ends does not count. Weight 0 means never: a frame gets 0 if its own step or
+    Padding beyond an episode's ends does not count. Weight 0 means never: a frame gets 0 if its own step or
     any step of its chunk has it, or good neighbours would bring an idle start or a NaN back into training.
     """
     if rule not in ("mean", "min"):
         raise InputError(f'The chunk rule must be "mean" or "min", not {rule!r}.')
-    steps = np.arange(len(weights))[:, None] + np.asarray(offsets)
-    chunks = np.ma.masked_array(weights.take(steps, mode="clip"), (steps < 0) | (steps >= len(weights)))
-    usable = (weights > 0) & (chunks.min(axis=1).filled(0.0) > 0)
-    return np.where(usable, getattr(chunks, rule)(axis=1).filled(0.0), 0.0)
+    weights, lengths = np.concatenate(episodes), np.array([len(episode) for episode in episodes])
+    ends, rows = np.cumsum(lengths), np.arange(len(weights))
+    before, after = rows - np.repeat(ends - lengths, lengths), np.repeat(ends, lengths) - rows
+    total, count, least = np.zeros(len(rows)), np.zeros(len(rows)), np.full(len(rows), np.inf)
+    for offset in offsets:
+        taught, real = np.roll(weights, -offset), offset < after if offset >= 0 else -offset <= before
+        np.add(total, taught, out=total, where=real)
+        np.minimum(least, taught, out=least, where=real)
+        count += real
+    chunks = least if rule == "min" else total / np.maximum(count, 1)
+    return np.split(np.where((weights > 0) & (count > 0) & (least > 0), chunks, 0.0), ends[:-1])
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,6 @@ class Frames:
 
     def weights(self, by_episode: Mapping[str, np.ndarray], rule: ChunkRule) -> np.ndarray:
         """One weight for each of the trainer's indices, from the step weights of each episode."""
-        parts = []
         for id, steps in self.episodes:
             audited = len(by_episode.get(id, ()))
             if audited != steps:
@@ -54,9 +62,8 @@ class Frames:
                     f"weights for {audited}. Audit all of this data set, and mend any metadata that the "
                     "audit calls stale."
                 )
-            frames = chunk_weights(by_episode[id], self.offsets, rule)
-            parts.append(frames[self.skip_first : max(steps - self.skip_last, 0)])
-        return np.concatenate(parts)
+        parts = chunk_weights([by_episode[id] for id, _ in self.episodes], self.offsets, rule)
+        return np.concatenate([part[self.skip_first : max(len(part) - self.skip_last, 0)] for part in parts])
 
     def without_last(self, count: int) -> np.ndarray:
         """The indices that are left when each episode's last `count` frames are not drawn."""
@@ -78,6 +85,8 @@ def frames_of(dataset: Any) -> Frames:
 
 
 def _lerobot_frames(dataset: Any) -> Frames:
+    if not hasattr(dataset, "hf_dataset"):
+        raise InputError(f"{dataset.root} is not stored as Parquet. Use the set that was audited.")
     # The rows themselves say what is where: with a selection of episodes their order differs by release.
     table = dataset.hf_dataset.data
     episode = table.column("episode_index").to_numpy()

@@ -19,6 +19,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
+# lerobot quotes this in its refusal of a kind of weighting that it does not know.
+WEIGHTING = "demoweigh (resume this run with: demoweigh train-with lerobot --weights ... -- OPTIONS)"
+
 
 def main() -> None:
     settings = json.loads(sys.argv.pop(1))
@@ -46,6 +49,8 @@ def _expose_package() -> None:
 def _run_lerobot() -> None:
     scripts = importlib.metadata.distribution("lerobot").entry_points
     for script in scripts.select(name="lerobot-train"):
+        if importlib.util.find_spec("lerobot.utils.sample_weighting"):  # 0.3.3 has nowhere to record it
+            _record_weighting()
         program: Any = importlib.import_module(script.module)
         program.submit_to_hf = lambda config: _refuse(
             "A remote job would train without the weights. Leave out --job.target."
@@ -54,6 +59,22 @@ def _run_lerobot() -> None:
         script.load()()
         return
     _refuse("This lerobot has no lerobot-train command. Upgrade it to 0.3.3 or later.")
+
+
+def _record_weighting() -> None:
+    """Name the weighting in the run's configuration, or plain lerobot-train would resume it uniformly."""
+    weighting: Any = importlib.import_module("lerobot.utils.sample_weighting")
+    pipeline = importlib.import_module("lerobot.configs.train").TrainPipelineConfig
+    validate, make_weighter = pipeline.validate, weighting.make_sample_weighter
+
+    def validate_and_record(config: Any) -> None:
+        validate(config)
+        config.sample_weighting = config.sample_weighting or weighting.SampleWeightingConfig(type=WEIGHTING)
+
+    def loss_weighter(config: Any, *args: Any, **kwargs: Any) -> Any:
+        return None if config.type.startswith("demoweigh") else make_weighter(config, *args, **kwargs)
+
+    pipeline.validate, weighting.make_sample_weighter = validate_and_record, loss_weighter
 
 
 def _weight_first_loader(settings: dict[str, Any]) -> None:
@@ -95,7 +116,11 @@ def _sampler(dataset: Any, replaced: Any, settings: dict[str, Any]) -> Any:
     answer = subprocess.run([*settings["lookup"], frames.path], stdout=subprocess.PIPE)
     if answer.returncode:
         sys.exit(answer.returncode)
-    weights = frames.weights(dict(np.load(io.BytesIO(answer.stdout))), settings["chunk"])
+    found = np.load(io.BytesIO(answer.stdout))
+    episodes = np.split(found["values"], found["ends"][:-1])
+    weights = frames.weights(
+        {id: episodes[n] for n, id in enumerate(found["ids"].tolist())}, settings["chunk"]
+    )
     seed = replaced.seed if hasattr(replaced, "seed") else int(torch.randint(2**62, ()))
     sampler = WeightedFrameSampler(weights, None if replaced is None else replaced.indices, seed=seed)
     if hasattr(replaced, "state_dict"):
