@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from demoweigh.data.dataset import Dataset
+from demoweigh.data.dataset import LEAST_FPS, MOST_FPS, Dataset
 from demoweigh.data.episode import Ending, Episode
 from demoweigh.data.finding import Finding
 from demoweigh.data.layout import Layout
@@ -17,19 +17,10 @@ from demoweigh.errors import InputError
 from demoweigh.formats.files import listed
 from demoweigh.formats.footage import ImageStore, StoredImages
 from demoweigh.formats.keys import Columns, Keys, choose_keys
+from demoweigh.formats.limits import loaded
 from demoweigh.formats.options import ReadOptions
 
-MAX_VALUES = 1_000_000_000
-MAX_WIDTH = 100_000
 MAX_CATEGORIES = 64
-
-
-def refuse_oversize(path: Path, key: str, shape: Sequence[int], already: int = 0) -> None:
-    if already + math.prod(shape) > MAX_VALUES or math.prod(shape[1:]) > MAX_WIDTH:
-        raise InputError(
-            f"In {path}, {key} has the shape {tuple(shape)}, which takes the set past the limit of "
-            f"{MAX_VALUES:,} values or {MAX_WIDTH:,} a step. Choose fewer keys, or split the set."
-        )
 
 
 class Assembly:
@@ -66,9 +57,9 @@ class Assembly:
         return {key: self.read(key, column) for key, column in present.items()}
 
     def read(self, key: str, column: Any) -> np.ndarray:
-        refuse_oversize(self.path, key, column.shape, self._values)
-        self._values += math.prod(column.shape)
-        return np.asarray(column)
+        values = loaded(self.path, key, column, self._values)
+        self._values += values.size
+        return values
 
     def add(self, id: str, columns: Columns, images: ImageStore | None = None, **known: Any) -> None:
         """Add one episode. `known` holds `Episode` fields that the columns do not."""
@@ -83,7 +74,7 @@ class Assembly:
                 key: StoredImages(images, key, range(steps if count == steps + 1 else count))
                 for key, count in counts.items()
             }
-        if all(len(arrays[key]) > steps for key in self.keys.state):
+        if self.keys.state and all(len(arrays[key]) > steps for key in self.keys.state):
             known.setdefault("final_state", _floats(_joined(arrays, self.keys.state, slice(steps, None)))[0])
         self._cut(arrays, steps, [id], [steps], [known])
 
@@ -151,7 +142,8 @@ class Assembly:
         known: Sequence[Mapping[str, Any]],
     ) -> None:
         keys, every = self.keys, slice(steps)
-        states, actions = _floats(_joined(arrays, keys.state, every)), _joined(arrays, keys.action, every)
+        actions = _joined(arrays, keys.action, every)
+        states = _floats(_joined(arrays, keys.state, every) if keys.state else actions[:, :0])
         roles = {role: arrays[key].reshape(-1) for role, key in keys.roles.items() if key in arrays}
         series = {f"{role}s": _floats(roles[role]) for role in ("reward", "timestamp") if role in roles}
         has_next = keys.following and all(key in arrays for key in keys.following)
@@ -190,7 +182,7 @@ class Assembly:
         columns: list[tuple[str, str]] = []
         for key in keys:
             width = math.prod(self._shapes[key])
-            given = names.get(key, ())
+            given: Sequence[str] = [str(name) for name in names.get(key, ())]
             if len(given) != width or len(set(given)) != width:
                 given = Layout.numbered(key, width).names if self._shapes[key] else (key,)
             columns += [(key, name) for name in given]
@@ -207,7 +199,7 @@ def as_text(value: Any) -> str:
 def as_rate(value: Any) -> float | None:
     """A frame rate from metadata, if it is one."""
     try:
-        return float(value) if 0 < float(value) < math.inf else None
+        return float(value) if LEAST_FPS <= float(value) <= MOST_FPS else None
     except (TypeError, ValueError, OverflowError):
         return None
 

@@ -112,7 +112,7 @@ def choose_keys(path: Path, columns: Columns, options: ReadOptions) -> Keys:
     rest = [key for key in usable if key not in action and not _AN_ACTION.search(plain(key))]
     state = _named(path, options.state, numeric, usable, "--state") or _default_state(rest)
     for name, keys in (("action", action), ("state", state)):
-        if not keys:
+        if not keys and not (name == "state" and cameras):
             held = listed((key if key in numeric else f"{key} (not numbers)" for key in columns), 30)
             raise NotDemonstrations(
                 f"{path} has no {name} key. It holds {held or 'nothing'}. Name the {name} with --{name}."
