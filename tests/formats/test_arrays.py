@@ -62,7 +62,7 @@ def test_robomimic_bookkeeping_that_is_wrong(copy_of):
         ({"data": np.ones((6, 4))}, "obs/low has 4 values a step in episode demo_3"),
         ({"data": np.array([b"text"] * 6)}, "demo_3 has no numbers under obs/low"),
         ({"shape": (6, 3), "dtype": "f4"}, "not all its values are in the file"),
-        ({"shape": (6, 3), "dtype": "f4", "external": [("elsewhere", 0, 72)]}, "not all its values"),
+        ({"shape": (6, 3), "dtype": "f4", "external": [("elsewhere", 0, 72)]}, "kept in another file"),
     ],
 )
 def test_an_episode_that_does_not_fit_is_named(replacement, cause, copy_of):

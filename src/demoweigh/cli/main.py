@@ -1,7 +1,9 @@
 """The `demoweigh` command: the verbs, and the exit status of unusable input."""
 
 import gc
+import io
 import sys
+from typing import NoReturn
 
 import typer
 
@@ -36,8 +38,18 @@ for verb in VERBS:
 
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(50_000)  # collecting garbage all through the imports takes a tenth of an audit
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal cannot spell
     try:
         app(arguments, prog_name="demoweigh")
     except InputError as error:
-        print(f"demoweigh: {error}", file=sys.stderr)
-        sys.exit(2)
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{error}. Check the path, its permissions and the room on its disk.")
+    except MemoryError as error:
+        _refuse(f"There is not enough memory for this job ({error}). Give it less data, or smaller sizes.")
+
+
+def _refuse(message: str) -> NoReturn:
+    print(f"demoweigh: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
 
 from demoweigh.curation.plan import Cut
 from demoweigh.formats.hdf5 import GroupColumns
+from demoweigh.formats.hdf5_links import check_links
 
 BLOCK_BYTES = 32 << 20
 
 
-def open_source(path: Path) -> h5py.File:
+@contextmanager
+def open_source(path: Path) -> Iterator[h5py.File]:
     """Unlike the readers' `opened`, this does not take a failed write elsewhere for a damaged source."""
-    return h5py.File(path, "r", locking="best-effort")
+    with h5py.File(path, "r", locking="best-effort") as file:
+        check_links(file, arrays=True)
+        yield file
 
 
 def copy_attributes(source: h5py.HLObject, target: h5py.HLObject) -> None:

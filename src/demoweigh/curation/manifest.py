@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from demoweigh.data.dataset import Dataset
-from demoweigh.errors import InputError
+from demoweigh.data.records import check_version, reading_back, typed
 
 FILE_NAME = "manifest.json"
 FORMAT_VERSION = 1
+_SHAPE = {"dataset": {"read_options": dict}, "episodes": [dict], "masks": dict, "notes": [str]}
 
 
 @dataclass(frozen=True)
@@ -75,16 +76,12 @@ class Manifest:
     @classmethod
     def load(cls, folder: Path) -> "Manifest":
         file = folder / FILE_NAME
-        try:
+        with reading_back(file, "manifest", "Give the folder that demoweigh curate wrote."):
             record = json.loads(file.read_bytes())
-            if (version := record["format_version"]) <= FORMAT_VERSION:
-                source, dataset = Described(**record["source"]), Described(**record["dataset"])
-                episodes = tuple(Entry(**entry) for entry in record["episodes"])
-                return cls(
-                    source, dataset, episodes, record["masks"], tuple(record["notes"]), record["selection"]
-                )
-        except (OSError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{file} is not a usable manifest ({error}). Give the folder that demoweigh curate wrote."
-            ) from error
-        raise InputError(f"{file} has format version {version}, from a newer demoweigh. Upgrade to read it.")
+            check_version(record, FORMAT_VERSION)
+            typed(record, _SHAPE)
+            source, dataset = Described(**record["source"]), Described(**record["dataset"])
+            episodes = tuple(Entry(**entry) for entry in record["episodes"])
+            return cls(
+                source, dataset, episodes, record["masks"], tuple(record["notes"]), record["selection"]
+            )

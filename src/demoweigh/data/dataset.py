@@ -16,6 +16,8 @@ from demoweigh.data.finding import Finding
 from demoweigh.data.layout import Layout
 from demoweigh.errors import InputError
 
+LEAST_FPS, MOST_FPS = 0.001, 1_000_000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
@@ -44,8 +46,11 @@ class Dataset:
     def __post_init__(self) -> None:
         if not self.episodes:
             raise InputError(f"{self.name} holds no episodes. Check the path, or record some.")
-        if self.fps is not None and not 0 < self.fps < np.inf:
-            raise InputError(f"The fps of {self.name} must be a number above 0, not {self.fps}.")
+        if self.fps is not None and not LEAST_FPS <= self.fps <= MOST_FPS:
+            raise InputError(
+                f"The fps of {self.name} must be a number from {LEAST_FPS} to {MOST_FPS:,}, not {self.fps}. "
+                "Give the steps a second with --fps."
+            )
         for episode in self.episodes:
             widths = episode.states.shape[1], episode.actions.shape[1]
             if widths != (self.state_dim, self.action_dim):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from demoweigh.errors import InputError
+from demoweigh.errors import InputError, refuse_stream
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows
@@ -39,6 +39,7 @@ class Sheet:
 
 def find_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> Sheet | None:
     """The sheet under the early row that `is_header` and has the most names, with whichever delimiter."""
+    refuse_stream(path)
     sheets = [
         Sheet(path, delimiter, tuple(cells), line)
         for delimiter in _DELIMITERS

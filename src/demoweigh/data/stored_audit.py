@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.records import NUMBER, check_version, reading_back, typed
 from demoweigh.errors import InputError
 
 FILE_NAME = "audit.json"
 FORMAT_VERSION = 1
 VERDICTS = ("keep", "trim", "review", "drop")
+_SHAPE = {
+    "dataset": {"name": str, "fingerprint": str, "paths": [str], "read_options": dict},
+    "episodes": [{"id": (int, str), "steps": int, "score": NUMBER, "reason": str, "keep_from": int}],
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class StoredEpisode:
     def __post_init__(self) -> None:
         if self.verdict not in VERDICTS:
             raise ValueError(f"the verdict of episode {self.id} is {self.verdict!r}, not one of {VERDICTS}")
-        if not isinstance(self.keep_from, int) or not 0 <= self.keep_from <= self.steps:
+        if not 0 <= self.keep_from <= self.steps:
             raise ValueError(f"keep_from of episode {self.id} is not a step from 0 to {self.steps}")
 
 
@@ -47,16 +52,10 @@ class StoredAudit:
     def load(cls, path: str | os.PathLike[str]) -> "StoredAudit":
         """Read an audit folder, or its audit.json."""
         file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
-        try:
-            record = json.loads(file.read_text(encoding="utf-8-sig"))
-            if (version := record["format_version"]) <= FORMAT_VERSION:
-                return cls._of(file.parent, record)
-        except (OSError, KeyError, TypeError, ValueError, RecursionError) as error:
-            cause = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise InputError(
-                f"{file} is not a usable audit ({cause}). Give the folder that demoweigh audit wrote."
-            ) from error
-        raise InputError(f"{file} has format version {version}, from a newer demoweigh. Upgrade to read it.")
+        with reading_back(file, "audit", "Give the folder that demoweigh audit wrote."):
+            record = json.loads(file.read_bytes())
+            check_version(record, FORMAT_VERSION)
+            return cls._of(file.parent, typed(record, _SHAPE))
 
     @classmethod
     def _of(cls, folder: Path, record: dict[str, Any]) -> "StoredAudit":
@@ -66,8 +65,7 @@ class StoredAudit:
             for e in record["episodes"]
         )
         paths = tuple(map(Path, dataset["paths"]))
-        options = dict(dataset["read_options"])
-        return cls(folder, dataset["name"], dataset["fingerprint"], paths, options, episodes)
+        return cls(folder, dataset["name"], dataset["fingerprint"], paths, dataset["read_options"], episodes)
 
     def check(self, dataset: Dataset) -> None:
         """Refuse a set other than the one that was audited."""

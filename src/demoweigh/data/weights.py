@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from demoweigh.atomic import staged_file
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.records import check_version, reading_back
 from demoweigh.errors import InputError
 
 FILE_NAME = "weights.parquet"
@@ -69,32 +70,27 @@ class Weights:
             metadata={"format_version": str(FORMAT_VERSION), "fingerprint": self.fingerprint},
         )
         with staged_file(path) as draft:
-            pq.write_table(table, draft)
+            pq.write_table(table, draft, write_page_checksum=True)
 
     @classmethod
     def load(cls, path: str | Path) -> "Weights":
         """Read a weights file, or the one in an audit or run folder."""
         file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
-        try:
-            table = pq.ParquetFile(file).read()
-            metadata = table.schema.metadata or {}
-            version = int(metadata[b"format_version"])
-            if version <= FORMAT_VERSION:
-                step = _values(table["step"])
-                starts = np.flatnonzero(step == 0)
-                if (step[step > 0] != np.append(-1, step[:-1])[step > 0] + 1).any():
-                    raise ValueError("its steps are out of order")
-                return cls(
-                    tuple(table["episode"].take(_numbers(starts)).to_pylist()),
-                    np.diff(starts, append=len(table)),
-                    _values(table["weight"]).astype(np.float64),
-                    metadata[b"fingerprint"].decode(),
-                )
-        except (OSError, KeyError, TypeError, ValueError, pa.ArrowException) as error:
-            raise InputError(
-                f"{file} is not a usable weights file ({error}). Give the folder that demoweigh audit wrote."
-            ) from error
-        raise InputError(f"{file} has format version {version}, from a newer demoweigh. Upgrade to read it.")
+        with reading_back(file, "weights file", "Give the folder that demoweigh audit wrote."):
+            stored = pq.ParquetFile(file, page_checksum_verification=True)
+            metadata = {key.decode(): value for key, value in (stored.schema_arrow.metadata or {}).items()}
+            check_version({"format_version": int(metadata["format_version"])}, FORMAT_VERSION)
+            table = stored.read()
+            step = _values(table["step"])
+            starts = np.flatnonzero(step == 0)
+            if (step[step != 0] != np.append(-1, step[:-1])[step != 0] + 1).any():
+                raise ValueError("its steps are out of order")
+            return cls(
+                tuple(table["episode"].take(_numbers(starts)).to_pylist()),
+                np.diff(starts, append=len(table)),
+                _values(table["weight"]).astype(np.float64),
+                metadata["fingerprint"].decode(),
+            )
 
 
 def _numbers(values: np.ndarray) -> pa.Array:

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from demoweigh.errors import InputError
-from demoweigh.formats.assembly import refuse_oversize
 from demoweigh.formats.files import reading
 from demoweigh.formats.footage import ImageStore
+from demoweigh.formats.limits import refuse_crowd, refuse_overload, refuse_oversize
 
 
 class Unread:
@@ -63,7 +63,7 @@ def table_columns(path: Path, table: pa.Table) -> dict[str, Any]:
 def read_parquet(path: Path, keys: Sequence[str] | None = None) -> dict[str, Any]:
     """The named columns of a file, or all of them. Encoded images are not read."""
     with reading(path), pa.OSFile(str(path)) as source:
-        file = pq.ParquetFile(source, pre_buffer=False)
+        file = pq.ParquetFile(source, pre_buffer=False, page_checksum_verification=True)
         rows, schema = file.metadata.num_rows, file.schema_arrow
         refuse_oversize(path, "the table", (rows,))
         names = schema.names
@@ -71,13 +71,26 @@ def read_parquet(path: Path, keys: Sequence[str] | None = None) -> dict[str, Any
             roots = {*keys, *(key.split("/")[0] for key in keys)}
             names = [name for name in names if name in roots]
         images = {f.name: Unread(rows) for f in map(schema.field, names) if is_encoded(f.type)}
-        table = file.read([name for name in names if name not in images], use_threads=rows > 50_000)
-        return table_columns(path, table) | images
+        names, is_long = [name for name in names if name not in images], rows > 50_000
+        if is_long:
+            refuse_overload(path, "the table", _declared_values(file.metadata, names))
+        return table_columns(path, file.read(names, use_threads=is_long)) | images
+
+
+def _declared_values(metadata: pq.FileMetaData, names: Sequence[str]) -> int:
+    """Lists of any length may pack into a few bytes, so the number of rows does not bound a file."""
+    roots = tuple(f"{name}." for name in names)
+    leaves = [
+        n for n in range(metadata.num_columns) if f"{metadata.schema.column(n).path}.".startswith(roots)
+    ]
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return sum(group.column(leaf).num_values for group in groups for leaf in leaves)
 
 
 def read_rows(path: Path, skip: str) -> list[dict[str, Any]]:
     """A small table of metadata, without the columns whose names start with `skip`."""
     with reading(path), pq.ParquetFile(path) as file:
+        refuse_crowd(path, file.metadata.num_rows)
         return file.read([name for name in file.schema_arrow.names if not name.startswith(skip)]).to_pylist()
 
 

@@ -17,7 +17,7 @@ from demoweigh.errors import InputError
 from demoweigh.formats.files import listed
 from demoweigh.formats.footage import ImageStore, StoredImages
 from demoweigh.formats.keys import Columns, Keys, choose_keys
-from demoweigh.formats.limits import loaded
+from demoweigh.formats.limits import loaded, refuse_crowd
 from demoweigh.formats.options import ReadOptions
 
 MAX_CATEGORIES = 64
@@ -141,6 +141,7 @@ class Assembly:
         ends: Iterable[int],
         known: Sequence[Mapping[str, Any]],
     ) -> None:
+        refuse_crowd(self.path, len(self.episodes) + len(self.empty) + len(ids))
         keys, every = self.keys, slice(steps)
         actions = _joined(arrays, keys.action, every)
         states = _floats(_joined(arrays, keys.state, every) if keys.state else actions[:, :0])

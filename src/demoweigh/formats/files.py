@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from demoweigh.data.finding import Finding
-from demoweigh.errors import InputError
+from demoweigh.errors import InputError, refuse_stream
 
 
 class NotDemonstrations(InputError):
@@ -19,6 +19,7 @@ class NotDemonstrations(InputError):
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn whatever a damaged file makes a parser raise into one message that names the file."""
+    refuse_stream(path)
     try:
         yield
     except InputError:
@@ -26,6 +27,10 @@ def reading(path: Path) -> Iterator[None]:
     except (PermissionError, BlockingIOError) as error:
         raise InputError(
             f"Could not open {path}: {error}. Check its permissions, and close any program that writes it."
+        ) from error
+    except MemoryError as error:
+        raise InputError(
+            f"There is not enough memory to read {path} ({error}). Choose fewer keys, or split the set."
         ) from error
     except Exception as error:
         cause = " ".join(str(error).split())[:300].rstrip(".")

@@ -12,6 +12,7 @@ from demoweigh.formats.boundaries import checked_ends, flagged_ends, grouped, re
 from demoweigh.formats.files import stale_metadata
 from demoweigh.formats.footage import ImageStore, StoredImages
 from demoweigh.formats.keys import Columns, find_roles
+from demoweigh.formats.limits import loaded, refuse_crowd
 from demoweigh.formats.options import ReadOptions
 from demoweigh.formats.stacks import STORED_LENGTHS, unstacked
 
@@ -28,7 +29,9 @@ def assemble_flat(
     if flat := unstacked(path, columns, options):
         columns, images = flat, None
     longest = max(column.shape[:1] for column in columns.values())
-    starts = [key for key in _STORED_STARTS if key in columns and _is_rising(columns[key], longest)]
+    starts = [
+        key for key in _STORED_STARTS if key in columns and _is_rising(path, key, columns[key], longest)
+    ]
     stored = {key: columns[key] for key in (*_STORED_ENDS, *STORED_LENGTHS, *starts) if key in columns}
     outcomes = _outcomes(assembly, columns)
     columns = {key: column for key, column in columns.items() if key not in {*stored, *outcomes}}
@@ -58,6 +61,7 @@ def assemble_flat(
         message = f"Nothing in {path.name} marks where episodes start, so its {steps:,} rows are one episode."
         remedy = "If there are several, give --episode-length, --episode-starts or --episode-column."
         assembly.findings.append(Finding("episode_boundaries", message, remedy, "note"))
+    refuse_crowd(path, len(ends))
     bounds = ends.tolist()
     known: list[dict[str, Any]] = [
         {"cameras": {key: StoredImages(images, key, rows[start:stop]) for key in keys.cameras}}
@@ -80,9 +84,9 @@ def _outcomes(assembly: Assembly, columns: Columns) -> dict[str, np.ndarray]:
     return {key: assembly.read(key, columns[key])}
 
 
-def _is_rising(column: Any, longest: tuple[int, ...]) -> bool:
+def _is_rising(path: Path, key: str, column: Any, longest: tuple[int, ...]) -> bool:
     listed = len(column.shape) == 1 and column.shape < longest and column.dtype.kind in "iu"
-    return listed and bool((np.diff(np.asarray(column).astype(np.int64)) > 0).all())
+    return listed and bool((np.diff(loaded(path, key, column).astype(np.int64)) > 0).all())
 
 
 def _stored_ends(assembly: Assembly, key: str, column: object, steps: int) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 from demoweigh.errors import InputError
 from demoweigh.formats.files import last_number, natural, reading
 from demoweigh.formats.footage import ImageStore
+from demoweigh.formats.hdf5_links import check_links, check_storage
 
 _LARGEST_IMAGE = 1 << 28  # bytes
 
@@ -20,6 +21,7 @@ _LARGEST_IMAGE = 1 << 28  # bytes
 @contextmanager
 def opened(path: Path) -> Iterator[h5py.File]:
     with reading(path), h5py.File(path, "r") as file:
+        check_links(file)
         yield file
 
 
@@ -77,8 +79,9 @@ class _Stored:
             self.dtype.kind == "S" or h5py.check_vlen_dtype(self.dtype) == np.uint8
         )
         padded = len(self.shape) == 2 and self.dtype == "uint8" and self.shape[1] < _LARGEST_IMAGE
-        if not (ragged or padded) or not self.shape[0]:
+        if not (ragged or padded) or not self.shape[0] or self.dtype.itemsize >= _LARGEST_IMAGE:
             return False
+        check_storage(self.id)
         return bytes(h5py.Dataset(self.id)[0]).startswith((b"\xff\xd8\xff", b"\x89PNG"))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
@@ -90,6 +93,7 @@ class _Stored:
         return values
 
     def _refuse_absent(self) -> None:
+        check_storage(self.id)
         array = h5py.Dataset(self.id)
         if array.chunks:
             due = math.prod(-(-size // chunk) for size, chunk in zip(self.shape, array.chunks, strict=True))
@@ -97,7 +101,7 @@ class _Stored:
         else:
             unwritten = not array.is_virtual and not self.id.get_storage_size()
         # Flags and rewards are often created and left at their fill value. A table never is.
-        if array.external or (unwritten and array.ndim > 1):
+        if unwritten and array.ndim > 1:
             raise InputError(
                 f"In {array.file.filename}, {array.name} is declared, but not all its values are in the "
                 "file. Record or export it again."
@@ -131,5 +135,7 @@ def images_in(path: Path, group: h5py.Group) -> ImageStore:
 
 @contextmanager
 def _camera(group: str, path: Path, key: str) -> Iterator[h5py.Dataset]:
-    with opened(path) as file:
-        yield file[group][key]
+    with reading(path), h5py.File(path, "r") as file:  # its links were checked when the set was read
+        images = file[group][key]
+        check_storage(images.id)
+        yield images

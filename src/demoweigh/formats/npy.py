@@ -10,13 +10,14 @@ import numpy as np
 
 from demoweigh.data.dataset import Dataset
 from demoweigh.errors import InputError
-from demoweigh.formats.assembly import Assembly, refuse_oversize
+from demoweigh.formats.assembly import Assembly
 from demoweigh.formats.boundaries import checked_ends
 from demoweigh.formats.files import NotDemonstrations
 from demoweigh.formats.flat import assemble_flat
 from demoweigh.formats.footage import ImageStore
 from demoweigh.formats.imitation import add_trajectory
 from demoweigh.formats.keys import Columns
+from demoweigh.formats.limits import refuse_crowd, refuse_oversize
 from demoweigh.formats.options import ReadOptions
 
 
@@ -44,6 +45,7 @@ def _read_table(path: Path, options: ReadOptions) -> Dataset:
     table = np.array(np.load(path, mmap_mode="r", allow_pickle=False)).reshape(-1, shape[-1])
     columns = {"state": table[:, :width], "action": table[:, width:]}
     if len(shape) == 3:
+        refuse_crowd(path, shape[0])
         columns["episode_lengths"] = np.full(shape[0], shape[1])
     return assemble_flat(path, columns, options).finish("npy")
 
@@ -68,6 +70,7 @@ def _read_imitation(path: Path, columns: Columns, options: ReadOptions) -> Datas
         key: assembly.read(key, columns[key]) for key in ("obs", "acts", "rews", "terminal") if key in columns
     }
     ends = checked_ends(path, "indices", assembly.read("indices", columns["indices"]), len(arrays["acts"]))
+    refuse_crowd(path, len(ends))
     if len(arrays["obs"]) != ends[-1] + len(ends):
         raise InputError(
             f"{path} has {len(arrays['obs'])} observations, and its {len(ends)} episodes of "

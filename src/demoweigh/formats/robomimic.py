@@ -8,9 +8,10 @@ import h5py
 import numpy as np
 
 from demoweigh.data.dataset import Dataset
-from demoweigh.formats.assembly import Assembly, as_rate, as_text, refuse_oversize
+from demoweigh.formats.assembly import Assembly, as_rate, as_text
 from demoweigh.formats.files import listed, stale_metadata, wrong_totals
 from demoweigh.formats.hdf5 import GroupColumns, images_in, numbered
+from demoweigh.formats.limits import loaded
 from demoweigh.formats.options import ReadOptions
 from demoweigh.progress import track
 
@@ -53,16 +54,12 @@ class _Demo(GroupColumns):
     def __getitem__(self, key: str) -> Any:
         column = super().__getitem__(key)
         if key == "states" and self.clocked:
-            return self._loaded(key, column)[:, 1:]
+            return loaded(self.path, key, column)[:, 1:]
         # Isaac Lab records its states after each step, and the first one apart.
         if key.startswith("states/") and (first := key.replace("states", "initial_state", 1)) in self:
-            start = self._loaded(first, self[first]).reshape(1, *column.shape[1:])
-            return np.concatenate([start, self._loaded(key, column)])
+            start = loaded(self.path, first, self[first]).reshape(1, *column.shape[1:])
+            return np.concatenate([start, loaded(self.path, key, column)])
         return column
-
-    def _loaded(self, key: str, column: Any) -> np.ndarray:
-        refuse_oversize(self.path, key, column.shape)
-        return np.asarray(column)
 
 
 def _success(group: h5py.Group) -> bool | None:

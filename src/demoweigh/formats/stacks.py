@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from demoweigh.errors import InputError
-from demoweigh.formats.assembly import refuse_oversize
 from demoweigh.formats.keys import Columns, choose_keys, find_roles
+from demoweigh.formats.limits import loaded, refuse_crowd, refuse_oversize
 from demoweigh.formats.options import ReadOptions
 
 STORED_LENGTHS = ("traj_lengths", "episode_lengths", "lengths", "episode_lens", "ep_lengths", "ep_lens")
@@ -27,8 +27,9 @@ def unstacked(path: Path, columns: Columns, options: ReadOptions) -> Columns | N
     by_row = keys.roles.keys() - {"success", "task", "episode", "reward"}  # those may be for an episode
     if by_row or not all(len(shape) > 2 and shape[:2] in fitting for shape in states):
         return None
+    refuse_crowd(path, count)
     stored = next((key for key in STORED_LENGTHS if key in columns), None)
-    lengths = np.full(count, steps) if stored is None else np.asarray(columns[stored]).reshape(-1)
+    lengths = np.full(count, steps) if stored is None else loaded(path, stored, columns[stored]).reshape(-1)
     if len(lengths) != count and lengths.sum() == count:
         return None
     if len(lengths) != count or lengths.max(initial=0) > steps:

@@ -19,10 +19,10 @@ from demoweigh.data.dataset import Dataset
 from demoweigh.data.episode import Episode
 from demoweigh.data.finding import Finding
 from demoweigh.errors import InputError
-from demoweigh.formats.assembly import refuse_oversize
 from demoweigh.formats.files import files_under, listed, natural
 from demoweigh.formats.flat import assemble_flat
 from demoweigh.formats.footage import ImageStore, Video
+from demoweigh.formats.limits import refuse_overload
 from demoweigh.formats.options import ReadOptions
 
 _ENDS = "meta/episode_ends"
@@ -86,7 +86,7 @@ class GuardedArray:
                 "Store it with Blosc, Zstandard or no compression, or choose other keys."
             )
         array: Any = self.root[self.key]
-        refuse_oversize(self.path, f"a chunk of {self.key}", (math.prod(array.chunks),))
+        refuse_overload(self.path, f"a chunk of {self.key}", math.prod(array.chunks))
         return array
 
     def __getitem__(self, row: int) -> np.ndarray:
@@ -112,7 +112,8 @@ def _arrays_below(folder: Path | zipfile.Path, key: str) -> Iterator[tuple[str, 
             yield key, metadata
             return
     for member in folder.iterdir():
-        if member.is_dir():
+        loops = isinstance(member, Path) and member.parent.resolve().is_relative_to(member.resolve())
+        if member.is_dir() and not loops:
             yield from _arrays_below(member, f"{key}/{member.name}".lstrip("/"))
 
 

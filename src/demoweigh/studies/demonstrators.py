@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
@@ -32,7 +33,8 @@ def load_setup(task_id: str, options: Mapping[str, Any], demonstrator: str, fold
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     task = Task.named(task_id, **options)
-    run, sources = folder / Path(demonstrator).expanduser(), _module_file(task_id)
+    run = folder / os.path.expanduser(demonstrator)  # noqa: PTH111 (pathlib raises for ~unknown)
+    sources = _module_file(task_id)
     make: Demonstrator
     if demonstrator == "scripted":
         scripted(task)

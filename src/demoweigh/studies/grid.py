@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from demoweigh.atomic import staged_file
+from demoweigh.data.records import NULL, NUMBER, check_version, reading_back, typed
 from demoweigh.errors import InputError
 from demoweigh.progress import track
 from demoweigh.studies.workers import WorkerLost, run_locally
@@ -70,19 +71,21 @@ def run_grid(
     return [saved for cell in cells if (saved := results[_file_name(cell)])]
 
 
-def saved_result(cell: Cell, out: Path) -> CellResult | None:
-    """The result that `out` holds for a cell; None when it has not been run."""
+def saved_result(cell: Cell, out: Path, check: Callable[[Any], object] | None = None) -> CellResult | None:
+    """The result that `out` holds for a cell; None when it has not been run.
+
+    `check` raises for a value that the cell cannot have returned.
+    """
     path = out / _file_name(cell)
     if not path.is_file():
         return None
-    try:
+    with reading_back(path, "saved cell", "Delete it to run that cell again."):
         saved = json.loads(path.read_bytes())
-        version = saved.pop("format_version")
-        if version <= FORMAT_VERSION:
-            return CellResult(**saved)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is not a saved cell ({error}). Delete it to run that cell again.") from None
-    raise InputError(f"{path} has format version {version}, from a newer demoweigh. Upgrade to read it.")
+        check_version(saved, FORMAT_VERSION)
+        typed(saved, {"cell": dict, "error": (NULL, str), "seconds": NUMBER})
+        if check and not saved["error"]:
+            check(saved["value"])
+        return CellResult(saved["cell"], saved["value"], saved["error"], saved["seconds"])
 
 
 def forget(cell: Cell, out: Path) -> None:

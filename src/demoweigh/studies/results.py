@@ -1,17 +1,20 @@
 """A study's saved cells, gathered into the paper's tables."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from demoweigh.data.records import NUMBER, typed
 from demoweigh.numerics.intervals import standard_error
 from demoweigh.studies.grid import CellResult, saved_result
 from demoweigh.studies.published import Published, published_row
 from demoweigh.studies.study import Kind, Plan, Recipe, Study
 
 Measure = Literal["success", "return"]
+_METRICS = ("action_variance", "state_similarity")
 
 
 class Estimate(NamedTuple):
@@ -77,9 +80,7 @@ def gather(plan: Plan, cells: Path) -> StudyResults:
     """Whatever the folder `cells` holds so far. Nothing is run."""
     study = plan.study
     recipes = [None, *(recipe for _, recipes in study.sweeps() for recipe in recipes)]
-    saved = {
-        r: [x for seed in study.seeds if (x := saved_result(plan.cell(r, seed), cells))] for r in recipes
-    }
+    saved = {recipe: _saved(plan, recipe, cells) for recipe in recipes}
     every = [result for results in saved.values() for result in results]
     finished = [result.value for result in every if not result.error]
     measure: Measure = "return" if finished and not any(x["reports_success"] for x in finished) else "success"
@@ -88,11 +89,22 @@ def gather(plan: Plan, cells: Path) -> StudyResults:
     return StudyResults(study, measure, rows[None], tuple(tables), tuple(x for x in every if x.error))
 
 
+def _saved(plan: Plan, recipe: Recipe | None, cells: Path) -> list[CellResult]:
+    check = partial(_check_value, plan.study, recipe)
+    return [x for seed in plan.study.seeds if (x := saved_result(plan.cell(recipe, seed), cells, check))]
+
+
+def _check_value(study: Study, recipe: Recipe | None, value: Any) -> None:
+    metrics = dict.fromkeys(_METRICS if recipe else (), NUMBER)
+    typed(value, {"success": [NUMBER], "return": [NUMBER], "reports_success": bool, **metrics}, "its value")
+    if not len(value["success"]) == len(value["return"]) == len(study.test_noise):
+        raise ValueError("it does not have one score for each test noise")
+
+
 def _row(study: Study, recipe: Recipe | None, results: list[CellResult], measure: Measure) -> Row:
     values = [result.value for result in results if not result.error]
     action_variance, state_similarity = (
-        Estimate.of(np.array([value[key] for value in values if recipe])).mean
-        for key in ("action_variance", "state_similarity")
+        Estimate.of(np.array([value[key] for value in values if recipe])).mean for key in _METRICS
     )
     return Row(
         recipe,

@@ -3,6 +3,7 @@
 import difflib
 import json
 import math
+import os
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -130,7 +131,7 @@ KEYS: dict[str, Check] = {
 
 def read_study(source: str | Path, **changes: Any) -> Study:
     """Read a preset by name, or a file. `changes` take the place of its keys; those in `training` merge."""
-    path = PRESETS.get(str(source).lower(), Path(source).expanduser())
+    path = PRESETS.get(str(source).lower(), Path(os.path.expanduser(source)))  # noqa: PTH111 (pathlib raises for ~unknown)
     values = _parse(path)
     if isinstance(values.get("training"), dict) and isinstance(changes.get("training"), dict):
         changes["training"] = values["training"] | changes["training"]
