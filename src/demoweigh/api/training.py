@@ -15,7 +15,7 @@ from demoweigh.api.matching import GivenWeights, matched
 from demoweigh.atomic import refuse_overlap
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.labels import read_labels
-from demoweigh.envs.noisy_rollouts import noisy_episodes
+from demoweigh.envs.noisy_rollouts import noisy_episodes, scripted
 from demoweigh.envs.rollouts import Actor, returns
 from demoweigh.envs.seeds import stream
 from demoweigh.envs.task import Task
@@ -186,25 +186,31 @@ def collect(
     out: Place | None = None,
     seed: int = 0,
     sample: bool = True,
+    skill: str = "good",
     system_noise: float = 0.0,
     policy_noise: float = 0.0,
     env_options: Mapping[str, Any] | None = None,
 ) -> Dataset:
     """Record episodes of a run, a checkpoint or the task's `scripted` demonstrator. `out` is a Minari set.
 
-    A trained policy's actions are drawn from its distribution, unless `sample` is off.
+    A trained policy's actions are drawn from its distribution, unless `sample` is off. The scripts of Atari
+    games have the `skill` good, slips or weak.
     """
     if out is not None and os.path.lexists(out):
         raise InputError(f"{out} already exists. Choose a new path with --out.")
-    actor: Actor | None = None
     if policy != "scripted":
+        if skill != "good":
+            raise InputError(
+                "--skill is for a scripted demonstrator. For a weaker policy, name a checkpoint."
+            )
         task, actor = _in_task(policy, env, env_options, stream(seed, "collect actions") if sample else None)
     elif env:
         task = Task.named(env, **(env_options or {}))
+        actor = scripted(task, seed, skill=skill)
     else:
         raise InputError("A scripted demonstrator needs a task. Name one with --env.")
     dataset = noisy_episodes(
-        task, actor, episodes, seed, system_noise=system_noise, policy_noise=policy_noise
+        task, actor, episodes, seed, system_noise=system_noise, policy_noise=policy_noise, filmed=True
     )
     dataset = replace(dataset, env={**dataset.env, "versions": runs.versions()})
     if out is not None:

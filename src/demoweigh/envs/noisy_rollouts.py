@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from demoweigh.data.dataset import Dataset
+from demoweigh.envs.atari_scripts import PLAYERS
 from demoweigh.envs.builtin import BUILT_IN
 from demoweigh.envs.noise import PolicyNoise, SystemNoise, check_noise
 from demoweigh.envs.rollouts import Actor, run_episodes
@@ -12,14 +13,22 @@ from demoweigh.envs.task import Task
 from demoweigh.errors import InputError
 
 
-def scripted(task: Task, seed: int = 0, purpose: str = "collect") -> Actor:
-    """A fresh scripted demonstrator for a built-in task."""
-    if task.spec.id not in BUILT_IN:
+def scripted(task: Task, seed: int = 0, purpose: str = "collect", skill: str = "good") -> Actor:
+    """A fresh scripted demonstrator for a built-in task or a game. Only games have more than one `skill`."""
+    rng = stream(seed, f"{purpose} script")
+    players = PLAYERS.get(task.spec.kwargs["game"]) if task.is_game else None
+    if not players and task.spec.id not in BUILT_IN:
         raise InputError(
-            f"{task.id} has no scripted demonstrator; only {' and '.join(BUILT_IN)} do. "
+            f"{task.id} has no scripted demonstrator; only {', '.join(BUILT_IN)}, Pong and Breakout do. "
             "Name the folder of a trained policy instead."
         )
-    return BUILT_IN[task.spec.id].script(stream(seed, f"{purpose} script"))
+    if skill not in (skills := players or ["good"]):
+        raise InputError(f"The script of {task.id} has no skill {skill}. Choose from {', '.join(skills)}.")
+    if not players:
+        return BUILT_IN[task.spec.id].script(rng)
+    if task.kwargs["full_action_space"] or task.kwargs["frameskip"] != 4:
+        raise InputError(f"The script of {task.id} needs frameskip=4 and full_action_space=false.")
+    return partial(players[skill], rng=rng)
 
 
 def noisy_episodes(
@@ -31,6 +40,7 @@ def noisy_episodes(
     system_noise: float = 0.0,
     policy_noise: float = 0.0,
     purpose: str = "collect",
+    filmed: bool = False,
 ) -> Dataset:
     """`run_episodes` under noise. An `actor` of None is the task's scripted demonstrator."""
     check_noise("System noise", system_noise, task.action_space)
@@ -46,4 +56,4 @@ def noisy_episodes(
     elif system_noise:
         wrap = partial(SystemNoise, level=system_noise, seed=stream(seed, f"{purpose} system noise"))
     copies = built_in.copies if built_in else None
-    return run_episodes(task, actor, episodes, seed, purpose=purpose, copies=copies, wrap=wrap)
+    return run_episodes(task, actor, episodes, seed, purpose=purpose, copies=copies, wrap=wrap, filmed=filmed)

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
+from demoweigh.envs import atari
 from demoweigh.envs.task import Task, make_single
 from demoweigh.errors import InputError, import_extra
 
@@ -37,11 +38,14 @@ class Simulator:
         self.task = task
         # Vector environments given one seed number their copies from it, so runs 0 and 1 would share seeds.
         seeds = rng.choice(2**31 - 1, copies, replace=False).tolist()
+        threads = min(copies, simulator_threads())
         seed: Any
         if task.in_envpool:
-            envpool, threads = import_extra("envpool", "mujoco"), min(copies, simulator_threads())
+            envpool = import_extra("envpool", "mujoco")
             envs = envpool.make_gymnasium(task.spec.id, num_envs=copies, num_threads=threads, env_seed=seeds)
             seed = None
+        elif task.is_game:
+            envs, seed = atari.make_games(task.spec, task.kwargs, copies, threads), np.array(seeds)
         elif is_vectorised(task):
             envs, seed = _native(task, copies), seeds[0]
         else:
@@ -74,10 +78,17 @@ class Simulator:
 
     @property
     def fps(self) -> float:
+        if self.task.is_game:
+            return atari.frame_rate(self.task.kwargs)
         return self._envs.metadata.get("render_fps", 30)
 
     def picture(self) -> np.ndarray:
-        """The first copy as [height, width, 3], if the task's render_mode is rgb_array."""
+        """The first copy as [height, width, 3], if the task's render_mode is rgb_array.
+
+        A game is shown as the policy sees it, enlarged.
+        """
+        if self.task.is_game:
+            return np.kron(atari.newest_frames(self.states)[0, :, :, None], np.ones((4, 4, 3), np.uint8))
         return np.asarray(self._envs.render())[0]
 
     def close(self) -> None:

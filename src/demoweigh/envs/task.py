@@ -16,12 +16,16 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from demoweigh.data.dataset import Dataset
+from demoweigh.envs import atari
 from demoweigh.errors import InputError, import_extra
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`id` is what the user typed: `Hopper-v4`, or `module:Id` for a task that `module` registers."""
+    """`id` is what the user typed: `Hopper-v4`, or `module:Id` for a task that `module` registers.
+
+    The state of an Atari game is its stacked frames, flattened, and its `kwargs` hold every option.
+    """
 
     id: str
     kwargs: Mapping[str, Any]
@@ -32,6 +36,10 @@ class Task:
     @classmethod
     def named(cls, id: str, **kwargs: Any) -> "Task":
         spec = _registered(id)
+        if atari.is_game(spec):
+            options = atari.options_of(spec, kwargs)
+            choices: Any = atari.make_games(spec, options, 1, 1).single_action_space
+            return cls(id, options, spec, atari.PIXELS, choices)
         if _runs_in_envpool(spec, kwargs):
             pool = import_extra("envpool", "mujoco").make_spec(spec.id)
             observations, actions = pool.gymnasium_observation_space, pool.gymnasium_action_space
@@ -44,7 +52,9 @@ class Task:
             with make_single(spec, kwargs) as env:
                 observations, actions = env.observation_space, env.action_space
         if not observations.is_np_flattenable or len(observations.shape or ()) > 2:
-            raise InputError(f"{id} observes {observations}. Only tasks with vector observations can be run.")
+            raise InputError(
+                f"{id} observes {observations}. Only vectors and Atari's screens can be learned from."
+            )
         if not isinstance(actions, gym.spaces.Box | gym.spaces.Discrete):
             raise InputError(f"{id} acts in {actions}. Wrap it so that its actions are a Box or Discrete.")
         return cls(id, kwargs, spec, gym.spaces.flatdim(observations), actions)
@@ -52,6 +62,10 @@ class Task:
     @property
     def in_envpool(self) -> bool:
         return _runs_in_envpool(self.spec, self.kwargs)
+
+    @property
+    def is_game(self) -> bool:
+        return atari.is_game(self.spec)
 
     @property
     def discrete(self) -> bool:
@@ -83,7 +97,11 @@ class Task:
     def refuse_misfit(self, demonstrations: Dataset, actions: np.ndarray) -> None:
         """Refuse demonstrations that cannot have come from this task. `actions` are those to be used."""
         name = demonstrations.name
-        self.refuse_other_sizes(name, demonstrations.state_dim, demonstrations.action_dim)
+        if self.is_game:
+            atari.refuse_other_recording(demonstrations, self.spec, self.kwargs)
+        else:
+            self.refuse_other_sizes(name, demonstrations.state_dim, demonstrations.action_dim)
+            self._refuse_other_version(demonstrations)
         if self.discrete and (self.clip(np.round(actions)) != actions).any():
             raise InputError(
                 f"{self.id} takes whole-number actions from {self.bounds[0][0]} to {self.bounds[1][0]}, and "
@@ -91,7 +109,6 @@ class Task:
             )
         if demonstrations.discrete and not self.discrete:
             raise InputError(f"{name} has discrete actions and {self.id} continuous ones. Check --env.")
-        self._refuse_other_version(demonstrations)
 
     def _refuse_other_version(self, demonstrations: Dataset) -> None:
         """Equal widths can hide other physics: Walker2d-v5 has twice the foot friction of v4."""
@@ -131,6 +148,8 @@ def _registered(id: str) -> EnvSpec:
     module, _, name = id.rpartition(":")
     if module:
         _import_users(module)
+    if atari.names_a_game(name):
+        atari.import_ale()
     if name not in gym.registry:
         close = difflib.get_close_matches(name, gym.registry, n=4)
         raise InputError(

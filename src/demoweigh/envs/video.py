@@ -25,7 +25,7 @@ def record_video(task: Task, actor: Actor, path: Path, seed: int = 0) -> None:
     if sys.platform == "linux" and "DISPLAY" not in os.environ:
         os.environ.setdefault("MUJOCO_GL", "egl")
     # With an option, a MuJoCo task runs in Gymnasium. envpool's renderer ends the process when OpenGL fails.
-    drawn = Task.named(task.id, **{**task.kwargs, "render_mode": "rgb_array"})
+    drawn = task if task.is_game else Task.named(task.id, **{**task.kwargs, "render_mode": "rgb_array"})
     with closing(Simulator(drawn, 1, stream(seed, "video"))) as simulator, staged_file(path) as draft:
         frames = _frames(simulator, actor)
         first = next(frames)

@@ -14,6 +14,7 @@ import numpy as np
 from demoweigh.atomic import staged_directory
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.episode import Episode
+from demoweigh.data.frames import SCREEN, Frames
 from demoweigh.errors import InputError
 from demoweigh.formats.assembly import Assembly, as_rate, as_text
 from demoweigh.formats.files import files_under, natural, read_json, stale_metadata, wrong_totals
@@ -25,6 +26,7 @@ from demoweigh.progress import track
 
 FORMAT_VERSION = 1  # of what is kept under "demoweigh" in metadata.json, for which Minari has no field
 _MINARI_VERSION = "0.5.3"
+_FRAMES_A_CHUNK = 64
 _ONE_PER_ACTION = ("actions", "rewards", "terminations", "truncations")
 
 
@@ -149,7 +151,13 @@ def _write_episode(group: h5py.Group, number: int, episode: Episode, discrete: b
     last = np.arange(steps) == steps - 1
     final = episode.states[-1] if episode.final_state is None else episode.final_state
     single = discrete and episode.actions.shape[1] == 1
-    group["observations"] = np.vstack([episode.states, final.astype(episode.states.dtype)])
+    if isinstance(screen := episode.cameras.get(SCREEN), Frames):
+        chunks = (min(_FRAMES_A_CHUNK, steps), *screen.pixels.shape[1:])
+        group.create_dataset(
+            SCREEN, data=screen.pixels, chunks=chunks, compression="gzip", compression_opts=1
+        )
+    else:
+        group["observations"] = np.vstack([episode.states, final.astype(episode.states.dtype)])
     group["actions"] = episode.actions[:, 0].astype(np.int64) if single else episode.actions
     group["rewards"] = np.zeros(steps) if episode.rewards is None else episode.rewards
     group["terminations"] = last & (episode.ending == "terminated")
@@ -183,7 +191,10 @@ def _describe(dataset: Dataset, name: str) -> dict[str, Any]:
             "names": {key: layout.names for key, layout in layouts.items()},
         },
     }
-    if "id" in dataset.env:
+    if isinstance(screen := dataset.episodes[0].cameras.get(SCREEN), Frames):
+        # No env_spec: Gymnasium would build the game without its preprocessing.
+        described["observation_space"] = json.dumps(_screen(screen))
+    elif "id" in dataset.env:
         spec = {"id": dataset.env["id"], "kwargs": dataset.env.get("kwargs", {}), "additional_wrappers": []}
         described["env_spec"] = json.dumps(spec | _registered(dataset.env["id"]))
     return described
@@ -207,6 +218,12 @@ def _box(rows: np.ndarray) -> dict[str, Any]:
         "dtype": str(rows.dtype if rows.dtype.kind == "f" else "float64"),
         "shape": [width],
     } | bounds
+
+
+def _screen(screen: Frames) -> dict[str, Any]:
+    black = np.zeros_like(screen.pixels[0])
+    bounds = {"low": black.tolist(), "high": (black + 255).tolist()}
+    return {"type": "Box", "dtype": "uint8", "shape": black.shape} | bounds
 
 
 def _categories(actions: np.ndarray) -> dict[str, Any]:
