@@ -64,6 +64,11 @@ class Take:
     extras: dict[str, np.ndarray]
     cameras: dict[str, Camera]
 
+    def vectors(self, state: str, action: str) -> dict[str, np.ndarray]:
+        """The states and actions under a format's names. A set of images alone has no states to write."""
+        both = {state: self.episode.states, action: self.episode.actions}
+        return {key: values for key, values in both.items() if values.size}
+
 
 class Conversion:
     """Iterates over the takes, and at their end saves in `folder` whatever is not stepwise."""

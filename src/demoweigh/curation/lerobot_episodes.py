@@ -71,14 +71,15 @@ def converted(conversion: "Conversion", book: Book) -> Iterator[Chapter]:
     """Videos stay videos. Stored images become image columns, so nothing is compressed with loss."""
     dataset = conversion.plan.dataset
     for key, layout in (("observation.state", dataset.state), ("action", dataset.action)):
-        book.features[key] = {"shape": [len(layout.names)], "names": list(layout.names)}
+        if layout.names:
+            book.features[key] = {"shape": [len(layout.names)], "names": list(layout.names)}
     filmed = {key for cut in conversion.plan.cuts for key in videos_of(cut)}
     book.videos |= {
         f"observation.images.{n}": key for key, n in conversion.camera_names.items() if key in filmed
     }
     for take in conversion.uniform("LeRobot", videos_may_lack=True):
         episode, cameras = take.episode, {}
-        arrays = {"observation.state": episode.states, "action": episode.actions}
+        arrays = take.vectors("observation.state", "action")
         arrays |= {_SIGNALS.get(name, name): values for name, values in take.signals.items()}
         arrays |= {f"source.{key.replace('/', '.')}": values for key, values in take.extras.items()}
         arrays["timestamp"] = (np.arange(len(episode)) / book.info["fps"]).astype(np.float32)

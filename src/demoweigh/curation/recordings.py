@@ -172,11 +172,12 @@ def _flat(
     path: Path, columns: Mapping[str, Any], shared: Mapping[str, Any], cuts: Sequence[Cut], plan: Plan
 ) -> Iterator[Recording]:
     """The reader is given row numbers as the action, so that it says which rows each episode has."""
-    options = ReadOptions.of(plan.dataset.read_options)
-    columns = unstacked(path, columns, options) or columns
-    keys = choose_keys(path, columns, options)
-    steps, options = columns[keys.action[0]].shape[0], replace(options, state=keys.state, action=(_ROW,))
-    found = assemble_flat(path, {**columns, _ROW: np.arange(steps)}, options).episodes
+    options, filmed = ReadOptions.of(plan.dataset.read_options), bool(cuts[0].episode.cameras)
+    columns = unstacked(path, columns, options, filmed) or columns
+    keys = choose_keys(path, columns, options, filmed)
+    state = tuple(key for key in keys.state if key in plan.dataset.state.keys)  # less any stored ends
+    steps, options = columns[keys.action[0]].shape[0], replace(options, state=state, action=(_ROW,))
+    found = assemble_flat(path, {**columns, _ROW: np.arange(steps)}, options, filmed=filmed).episodes
     rows = {episode.id: (number, episode.actions[:, 0]) for number, episode in enumerate(found)}
     stepwise = {key: _near(column) for key, column in columns.items() if column.shape[:1] == (steps,)}
     rest = {key: np.asarray(column[...]) for key, column in columns.items() if key not in stepwise}

@@ -47,7 +47,7 @@ def convert(plan: Plan, target: Target, folder: Path) -> Plan:
         data.attrs["env_args"] = json.dumps(_environment(plan))
         for number, take in enumerate(Conversion(plan, folder)):
             episode, demo = take.episode, data.create_group(f"demo_{number}")
-            arrays = {"obs/state": episode.states, "actions": episode.actions, **take.signals}
+            arrays = take.vectors("obs/state", "actions") | take.signals
             arrays["dones"] = (np.arange(len(episode)) == len(episode) - 1).astype(np.int64)
             if episode.final_state is not None:
                 arrays["next_obs/state"] = np.vstack([episode.states[1:], episode.final_state])

@@ -108,7 +108,7 @@ def convert(plan: Plan, target: Target, folder: Path) -> Plan:
     longest_task = max(len(cut.episode.task) for cut in plan.cuts)
     for take in Conversion(plan, folder).uniform("zarr"):
         episode = take.episode
-        arrays = {"state": episode.states, "action": episode.actions, **take.signals}
+        arrays = take.vectors("state", "action") | take.signals
         arrays |= {f"source.{key.replace('/', '.')}": values for key, values in take.extras.items()}
         if longest_task:
             arrays["task"] = np.full(len(episode), episode.task, f"U{longest_task}")

@@ -28,8 +28,8 @@ class Assembly:
 
     keys: Keys
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.path, self.options = path, options
+    def __init__(self, path: Path, options: ReadOptions, filmed: bool = False) -> None:
+        self.path, self.options, self.filmed = path, options, filmed
         self.episodes: list[Episode] = []
         self.findings: list[Finding] = []
         self.empty: list[str] = []
@@ -38,7 +38,7 @@ class Assembly:
 
     def choose(self, columns: Columns) -> Keys:
         if not self._shapes:
-            self.keys = choose_keys(self.path, columns, self.options)
+            self.keys = choose_keys(self.path, columns, self.options, self.filmed)
             self._shapes = {key: columns[key].shape[1:] for key in (*self.keys.state, *self.keys.action)}
             if unusable := listed(self.keys.unusable):
                 message = f"Left out of the state and action, because they hold no numbers: {unusable}."

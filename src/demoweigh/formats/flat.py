@@ -22,11 +22,11 @@ _CUTTING = {"episode", "step", "clock", "done", "start", "alive", "terminated", 
 
 
 def assemble_flat(
-    path: Path, columns: Columns, options: ReadOptions, images: ImageStore | None = None
+    path: Path, columns: Columns, options: ReadOptions, images: ImageStore | None = None, filmed: bool = False
 ) -> Assembly:
     """Cut by the first there is of: the user's options, stored ends, an episode column, and flags."""
-    assembly = Assembly(path, options)
-    if flat := unstacked(path, columns, options):
+    assembly = Assembly(path, options, filmed)
+    if flat := unstacked(path, columns, options, filmed):
         columns, images = flat, None
     longest = max(column.shape[:1] for column in columns.values())
     starts = [
@@ -37,7 +37,8 @@ def assemble_flat(
     columns = {key: column for key, column in columns.items() if key not in {*stored, *outcomes}}
     keys = assembly.choose(columns)
     is_cut = stored or options.episode_length or options.episode_starts or keys.roles.keys() & _CUTTING
-    if not is_cut and columns[keys.state[0]].shape[0] == columns[keys.action[0]].shape[0] + 1:
+    seen = (*keys.state, *keys.cameras, *keys.action)[0]
+    if not is_cut and columns[seen].shape[0] == columns[keys.action[0]].shape[0] + 1:
         assembly.add("0", columns, images)  # one episode, with its final state
         return assembly
     arrays = assembly.fetch(columns, "the set", flat=True)

@@ -53,6 +53,7 @@ _NEVER_DATA = re.compile(
     r"|^(?!(action|state|obs|observation)s?[./_])(.*[./_])?(index|idx|id)$"  # action_index may be a finger
 )
 _AN_ACTION = re.compile(r"(^|[./_])actions?($|[./_])")
+_CARRIED = re.compile(r"source[./]")  # what a conversion keeps beside the state and action
 _PICTURE = re.compile(r"image|img|rgb|cam|depth|pixels", re.IGNORECASE)
 
 
@@ -95,7 +96,8 @@ def names_an_action(names: list[str], options: ReadOptions) -> bool:
     return len(names) > 1 and any(_matches(name, names, names) for name in options.action)
 
 
-def choose_keys(path: Path, columns: Columns, options: ReadOptions) -> Keys:
+def choose_keys(path: Path, columns: Columns, options: ReadOptions, filmed: bool = False) -> Keys:
+    """A source with cameras needs no state. `filmed` says that it has some that are not among its columns."""
     arrays = {key: column for key, column in columns.items() if column.shape}
     cameras = tuple(key for key, column in arrays.items() if _is_camera(key, column))
     numeric = [key for key, column in arrays.items() if column.dtype.kind in "biuf"]
@@ -107,12 +109,14 @@ def choose_keys(path: Path, columns: Columns, options: ReadOptions) -> Keys:
         and plain(key) not in _BOOKKEEPING
         and not _NEVER_DATA.search(plain(key))
     ]
+    if filmed := filmed or bool(cameras):
+        others = [key for key in others if 0 not in arrays[key].shape[1:]]
     usable = [key for key in others if arrays[key].dtype.kind in "biuf"]
     action = _named(path, options.action, numeric, usable, "--action") or _first(_ACTIONS, usable)
     rest = [key for key in usable if key not in action and not _AN_ACTION.search(plain(key))]
-    state = _named(path, options.state, numeric, usable, "--state") or _default_state(rest)
+    state = _named(path, options.state, numeric, usable, "--state") or _default_state(rest, filmed)
     for name, keys in (("action", action), ("state", state)):
-        if not keys and not (name == "state" and cameras):
+        if not keys and not (name == "state" and filmed):
             held = listed((key if key in numeric else f"{key} (not numbers)" for key in columns), 30)
             raise NotDemonstrations(
                 f"{path} has no {name} key. It holds {held or 'nothing'}. Name the {name} with --{name}."
@@ -150,11 +154,11 @@ def _is_camera(key: str, column: Any) -> bool:
     return (len(shape) == 3 and all(signs)) or (len(shape) >= 2 and sorted(shape)[-2] > 4 and any(signs))
 
 
-def _default_state(keys: list[str]) -> tuple[str, ...]:
+def _default_state(keys: list[str], filmed: bool) -> tuple[str, ...]:
     for required, optional in _RECIPES:
         if set(required.split()) <= set(keys):
             return tuple(key for key in f"{required} {optional}".split() if key in keys)
-    return _first(_STATES, keys) or tuple(keys)
+    return _first(_STATES, keys) or tuple(key for key in keys if not (filmed and _CARRIED.match(key)))
 
 
 def _first(names: str, keys: list[str]) -> tuple[str, ...]:

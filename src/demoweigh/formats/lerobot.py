@@ -26,7 +26,11 @@ _NEWEST = 3
 def read(path: Path, options: ReadOptions) -> Dataset:
     files = LeRobotFiles(path)
     version = _version(files)
-    assembly = Assembly(path, options)
+    if (storage := files.info.get("storage_format")) not in (None, "lerobot") and not files.data_files:
+        raise InputError(
+            f"{path} keeps its steps in {storage} storage, which is not read. Give its Parquet form."
+        )
+    assembly = Assembly(path, options, filmed=bool(files.video_keys))
     tables, wrong = _read_tables(files, assembly)
     file_ends = np.cumsum([len(table["episode_index"]) for table in tables.values()])
     arrays = _concatenated(list(tables.values()))

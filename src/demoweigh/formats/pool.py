@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,7 @@ def pool(datasets: Sequence[Dataset]) -> Dataset:
         format="+".join(dict.fromkeys(dataset.format for dataset in datasets)),
         paths=tuple(path for dataset in datasets for path in dataset.paths),
         fps=_agreed([dataset.fps for dataset in datasets]),
-        env=_agreed([dataset.env for dataset in datasets]) or _agreed_id(datasets),
+        env=_agreed_env([dataset.env for dataset in datasets]),
         masks={mask: tuple(ids) for mask, ids in masks.items()},
         findings=_findings(names, datasets),
     )
@@ -101,9 +101,11 @@ def _agreed(values: list[Any]) -> Any:
     return known[0] if known and all(value == known[0] for value in known) else None
 
 
-def _agreed_id(datasets: Sequence[Dataset]) -> dict[str, Any]:
-    id = _agreed([dataset.env.get("id") for dataset in datasets])
-    return {"id": id} if id else {}
+def _agreed_env(envs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The id that no set contradicts, and whatever else every set says alike."""
+    id = _agreed([env.get("id") for env in envs])
+    alike = {key: value for key, value in envs[0].items() if all(env.get(key) == value for env in envs)}
+    return alike | {"id": id} if id else {}
 
 
 def _findings(names: Sequence[str], datasets: Sequence[Dataset]) -> tuple[Finding, ...]:

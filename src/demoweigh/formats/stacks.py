@@ -14,18 +14,18 @@ STORED_LENGTHS = ("traj_lengths", "episode_lengths", "lengths", "episode_lens", 
 _FEWEST_STEPS = 5  # a shorter second axis is one of arms, agents or coordinates
 
 
-def unstacked(path: Path, columns: Columns, options: ReadOptions) -> Columns | None:
+def unstacked(path: Path, columns: Columns, options: ReadOptions, filmed: bool = False) -> Columns | None:
     """Flat columns and the episodes' lengths, without any padding. None if the columns are flat already."""
     if any(key.endswith("episode_ends") for key in columns):
         return None
-    keys = choose_keys(path, columns, options)
+    keys = choose_keys(path, columns, options, filmed)
     action, states = columns[keys.action[0]], [columns[key].shape for key in keys.state]
     if len(action.shape) < (3 if action.dtype.kind == "f" else 2) or action.shape[1] < _FEWEST_STEPS:
         return None
     count, steps = action.shape[:2]
     fitting = ((count, steps), (count, steps + 1))
     by_row = keys.roles.keys() - {"success", "task", "episode", "reward"}  # those may be for an episode
-    if by_row or not all(len(shape) > 2 and shape[:2] in fitting for shape in states):
+    if by_row or not states or not all(len(shape) > 2 and shape[:2] in fitting for shape in states):
         return None
     refuse_crowd(path, count)
     stored = next((key for key in STORED_LENGTHS if key in columns), None)

@@ -46,19 +46,20 @@ def read(path: Path, options: ReadOptions) -> Dataset:
     described = described_arrays(path)
     if _ENDS not in described:
         raise InputError(f"{path} is a Zarr store without {_ENDS}. Give the top folder of a replay buffer.")
+    videos = path.parent / "videos"
     with open_store(path) as root:
         columns = {
             key.removeprefix("data/"): GuardedArray(path, root, key, described[key])
             for key in sorted(described, key=natural)
             if key == _ENDS or key.startswith("data/")
         }
-        assembly = assemble_flat(path, columns, options, ImageStore(path, _camera))
+        assembly = assemble_flat(path, columns, options, ImageStore(path, _camera), videos.is_dir())
     keys = (*assembly.keys.state, *assembly.keys.action, _ENDS)
     if short := listed(f"{key} lacks {columns[key].missing}" for key in keys if columns[key].missing):
         message = f"Chunk files are missing, and their rows read as the fill value: {short}."
         remedy = "Copy the store again, unless those rows really hold nothing but the fill value."
         assembly.findings.append(Finding("missing_chunks", message, remedy, "fault"))
-    if (videos := path.parent / "videos").is_dir():
+    if videos.is_dir():
         assembly.episodes = [_with_videos(episode, videos) for episode in assembly.episodes]
     return assembly.finish("zarr")
 
