@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from demoweigh.api.loading import Data, load
+from demoweigh.api.viewing import camera_options, with_videos
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.labels import read_labels
 from demoweigh.errors import InputError
@@ -55,6 +56,8 @@ def audit(
     epsilon: float = EPSILON,
     labels: Labels | None = None,
     ignore_outcomes: bool = False,
+    camera: str | Sequence[str] | None = None,
+    encoder: Place | None = None,
     **read_options: Any,
 ) -> Audit:
     """Audit a `Dataset`, or the paths that `load` takes with its `read_options`.
@@ -62,7 +65,8 @@ def audit(
     Nothing is written unless `out` names a folder, or is True for one under ./demoweigh-out. `epsilon` is
     the radius of the metrics, in standard deviations. `labels` is a CSV file with the columns episode and
     quality, or a mapping from ids to "good", "bad" or a number from 0 to 1. `ignore_outcomes` keeps rewards
-    and success flags out of the scores.
+    and success flags out of the scores. `camera` names one or more cameras, whose video is checked and
+    whose image features join the state. `encoder` is a model on the Hugging Face Hub, a folder, or "pixels".
     """
     given = [item for part in data for item in (part if isinstance(part, list | tuple) else [part])]
     paths = [item for item in given if isinstance(item, str | os.PathLike) and item != ""]
@@ -70,14 +74,16 @@ def audit(
     label_files = [_path(labels)] if isinstance(labels, str | os.PathLike) else []
     if out is not None and out is not True:
         refuse_unusable(_path(out), inputs + label_files)
-    dataset = load(*given, **read_options)
+    cameras, model = camera_options(camera, encoder)
+    dataset = load(*given, **with_videos(read_options, given, cameras))
     inputs += [*dataset.paths, *label_files]
     folder = default_folder(dataset.name, inputs) if out is True else None if out is None else _path(out)
     if folder:
         refuse_unusable(folder, inputs)
-    assessment = assess(dataset, epsilon, _labels(labels, dataset), not ignore_outcomes)
+    assessment = assess(dataset, epsilon, _labels(labels, dataset), not ignore_outcomes, cameras, model)
     typed = tuple(os.fspath(path) for path in paths) if len(paths) == len(given) else ()
-    result = Audit(**vars(assessment), request=Request(typed, ignore_outcomes), inputs=tuple(inputs))
+    request = Request(typed, ignore_outcomes, cameras=cameras, encoder=model)
+    result = Audit(**vars(assessment), request=request, inputs=tuple(inputs))
     return result.save(folder) if folder else result
 
 

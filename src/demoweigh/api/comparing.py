@@ -1,9 +1,11 @@
 """Put the metrics of several data sets, or of the masks of one, side by side."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
 from demoweigh.api.loading import Data, load
+from demoweigh.api.viewing import camera_options, with_videos
 from demoweigh.data.dataset import Dataset
 from demoweigh.errors import InputError
 from demoweigh.formats.files import listed
@@ -11,6 +13,7 @@ from demoweigh.formats.pool import pool, source_names
 from demoweigh.numerics.neighbours import check_epsilon
 from demoweigh.quality.comparison import ROBOMIMIC_STATE, Comparison, compare_subsets
 from demoweigh.quality.metrics import EPSILON
+from demoweigh.quality.vision.sight import see
 
 
 def compare(
@@ -18,21 +21,34 @@ def compare(
     masks: Sequence[str] = (),
     epsilon: float = EPSILON,
     recipe: str | None = None,
+    camera: str | Sequence[str] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
     **read_options: Any,
 ) -> Comparison:
     """Measure each set under one shared scaling, with 95% intervals over its episodes.
 
     A set that has some of the `masks` is shown once for each of them, and any other set whole.
     `recipe="robomimic"` takes the state keys and scaling of Belkhale, Cui and Sadigh (2023), with the
-    first set as the reference. Other keywords are those of `load`.
+    first set as the reference. `camera` and `encoder` are those of `audit`; the rest are `load`'s.
     """
     check_epsilon(epsilon)
     if recipe not in (None, "robomimic"):
         raise InputError(f"There is no recipe called {recipe}. The only one is robomimic.")
     given = [item for entry in data for item in (entry if isinstance(entry, list | tuple) else [entry])]
+    cameras, model = camera_options(camera, encoder)
+    if recipe and cameras:
+        raise InputError("The robomimic recipe fixes the state. Leave out --recipe or --camera.")
     keys = {"state": ROBOMIMIC_STATE} if recipe else {}
     datasets = [
-        load(item, **(read_options if isinstance(item, Dataset) else keys | read_options)) for item in given
+        load(
+            item,
+            **(
+                read_options
+                if isinstance(item, Dataset)
+                else with_videos(keys | read_options, [item], cameras)
+            ),
+        )
+        for item in given
     ]
     subsets = _subsets(datasets, [masks] if isinstance(masks, str) else masks)
     if len(subsets) < 2:
@@ -40,7 +56,9 @@ def compare(
             f"There is nothing to compare. Give two sets, or two of --mask. {_known_masks(datasets)}"
         )
     wanted = [id for ids in subsets.values() for id in ids]
-    return compare_subsets(pool(datasets).select(wanted), subsets, epsilon, recipe)
+    pooled = pool(datasets).select(wanted)
+    sight = see(pooled, cameras, model)
+    return compare_subsets(sight.seen if sight else pooled, subsets, epsilon, recipe)
 
 
 def _subsets(datasets: list[Dataset], masks: Sequence[str]) -> dict[str, tuple[str, ...]]:

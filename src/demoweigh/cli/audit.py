@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from demoweigh.cli.reading import Reading, with_read_options
+from demoweigh.cli.viewing import Cameras, Encoder
 
 
 @with_read_options
@@ -25,6 +26,8 @@ def command(
     ignore_outcomes: Annotated[
         bool, typer.Option("--ignore-outcomes", help="Keep rewards and success flags out of the scores.")
     ] = False,
+    camera: Cameras = None,
+    encoder: Encoder = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with status 1 if there is a fault.")] = False,
     json: Annotated[bool, typer.Option("--json", help="Print audit.json in place of the summary.")] = False,
     *,
@@ -37,7 +40,14 @@ def command(
 
     place: str | Literal[True] = True if out is None else out
     result = audit(
-        *data, out=place, epsilon=epsilon, labels=labels, ignore_outcomes=ignore_outcomes, **reading
+        *data,
+        out=place,
+        epsilon=epsilon,
+        labels=labels,
+        ignore_outcomes=ignore_outcomes,
+        camera=camera,
+        encoder=encoder,
+        **reading,
     )
     if json:
         print(audit_json(result))

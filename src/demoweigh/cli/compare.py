@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from demoweigh.cli.reading import Reading, with_read_options
+from demoweigh.cli.viewing import Cameras, Encoder
 
 
 @with_read_options
@@ -18,6 +19,8 @@ def command(
         str | None,
         typer.Option(metavar="robomimic", help="The paper's state keys and scaling, by the first set."),
     ] = None,
+    camera: Cameras = None,
+    encoder: Encoder = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     *,
     reading: Reading,
@@ -28,7 +31,9 @@ def command(
     from demoweigh.api.comparing import compare
     from demoweigh.report.comparison import comparison_json, comparison_view
 
-    result = compare(*data, masks=mask or (), epsilon=epsilon, recipe=recipe, **reading)
+    result = compare(
+        *data, masks=mask or (), epsilon=epsilon, recipe=recipe, camera=camera, encoder=encoder, **reading
+    )
     if json:
         print(comparison_json(result))
     else:

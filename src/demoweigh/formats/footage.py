@@ -6,14 +6,15 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from demoweigh.errors import InputError
 from demoweigh.formats.files import reading
 
-_SEEK_BEYOND = 30  # frames; nearer ones are reached sooner by decoding on
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,15 @@ class Video:
             raise InputError(
                 f"{self.path} has {len(positions)} frames of this episode, so no frame {steps[-1]}."
             )
-        times, slack = self._timeline()
+        times, slack, keys = self._timeline()
         with reading(self.path), av.open(str(self.path)) as container:
             stream = container.streams.video[0]
             origin, tick = stream.start_time or 0, float(stream.time_base or 0)
             frame: Any = None
             reached = 0
             for position in (positions[step] for step in steps):
-                if frame is None or position - reached > _SEEK_BEYOND:
+                # Seeking lands on a key frame, so it pays only if one lies ahead.
+                if frame is None or keys[position] > reached + 1:
                     container.seek(origin + round(times[position] / tick), stream=stream)
                     decoded = container.decode(stream)
                     frame = next(decoded)
@@ -85,37 +87,43 @@ class Video:
                 reached = position
                 yield frame.to_ndarray(format="rgb24")
 
-    def _timeline(self) -> tuple[np.ndarray, float]:
+    def _timeline(self) -> tuple[np.ndarray, float, np.ndarray]:
         with reading(self.path):
             status = self.path.stat()
             return _timeline(self.path, status.st_size, status.st_mtime_ns)
 
     def _positions(self) -> range:
-        times, slack = self._timeline()
+        times, slack, _ = self._timeline()
         return range(*np.searchsorted(times, np.array(self.span) - slack)) if self.span else range(len(times))
 
 
 @lru_cache(maxsize=64)
-def _timeline(path: Path, size: int, modified: int) -> tuple[np.ndarray, float]:
-    """The second of each frame that lies within the file, and half the usual gap. Nothing is decoded."""
+def _timeline(path: Path, size: int, modified: int) -> tuple[np.ndarray, float, np.ndarray]:
+    """The second of each frame that lies within the file, half the usual gap, and the number of the key frame
+    at or before each. Nothing is decoded."""
     import av
 
     with av.open(str(path)) as container:
         stream = container.streams.video[0]
         if "mp4" in container.format.name:  # its header lists every frame, so the footage need not be read
-            ticks = [e.timestamp for e in stream.index_entries if e.pos + e.size <= size and not e.is_discard]
+            entries = (e for e in stream.index_entries if e.pos + e.size <= size and not e.is_discard)
+            frames = [(entry.timestamp, entry.is_keyframe) for entry in entries]
         else:
-            ticks = [packet.pts for packet in container.demux(stream) if packet.pts is not None]
-        times = (np.sort(ticks) - min(ticks, default=0)) * float(stream.time_base or 0)
-    return times, float(np.median(np.diff(times))) / 2 if len(times) > 1 else 1e-3
+            frames = [(p.pts, p.is_keyframe) for p in container.demux(stream) if p.pts is not None]
+        ticks, is_key = np.array(sorted(frames), np.int64).reshape(-1, 2).T
+        times = (ticks - ticks[:1]) * float(stream.time_base or 0)
+    slack = float(np.median(np.diff(times))) / 2 if len(times) > 1 else 1e-3
+    return times, slack, np.maximum.accumulate(is_key * np.arange(len(times)))
 
 
 def picture(stored: Any) -> np.ndarray:
     """uint8 [height, width, channels], from encoded bytes or from an array in either axis order."""
     if isinstance(stored, bytes) or stored.ndim == 1:
-        from PIL import Image
+        import PIL.Image
 
-        with Image.open(io.BytesIO(bytes(stored)), formats=("JPEG", "PNG", "WEBP", "BMP", "TIFF")) as image:
+        with PIL.Image.open(
+            io.BytesIO(bytes(stored)), formats=("JPEG", "PNG", "WEBP", "BMP", "TIFF")
+        ) as image:
             return np.asarray(image.convert("RGB"))
     pixels = np.atleast_3d(stored)
     if pixels.shape[0] <= 4 < pixels.shape[2]:
@@ -125,3 +133,10 @@ def picture(stored: Any) -> np.ndarray:
         top = 1.0 if pixels.max() <= 1 else max(pixels.max(), 255.0)
         pixels = np.round(pixels.clip(0) * (255 / top)).astype(np.uint8)
     return pixels
+
+
+def as_image(frame: np.ndarray) -> "Image":
+    """A frame in colour or in grey, without any further channel."""
+    from PIL.Image import fromarray
+
+    return fromarray(frame[..., :3] if frame.shape[2] >= 3 else frame[..., 0])

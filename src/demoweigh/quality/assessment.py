@@ -9,6 +9,7 @@ from demoweigh.data.weights import Weights
 from demoweigh.quality.advice import Advice
 from demoweigh.quality.checks import CheckResult
 from demoweigh.quality.metrics import Metrics
+from demoweigh.quality.vision.sight import Sight
 
 Verdict = Literal["keep", "trim", "review", "drop"]
 
@@ -48,7 +49,7 @@ class Assessment:
 
     `findings` concern the set as a whole; each episode carries its own. `basis` says, in sentences, what
     the scores rest on and what they could not decide. `to_label` names the episodes whose labels would
-    decide it.
+    decide it. `sight` is what the cameras showed, if any was used.
     """
 
     dataset: Dataset
@@ -61,6 +62,12 @@ class Assessment:
     basis: tuple[str, ...]
     to_label: tuple[str, ...]
     advice: Advice
+    sight: Sight | None
+
+    @property
+    def seen(self) -> Dataset:
+        """The set as it was measured: with any image features."""
+        return self.sight.seen if self.sight else self.dataset
 
     @property
     def counts(self) -> dict[str, int]:

@@ -53,7 +53,9 @@ def compare_subsets(
     for name, dataset in datasets.items():
         own = features.of_rows(_rows(pool, dataset.ids), dataset.offsets)
         if not own.valid.any():
-            raise InputError(f"Every step of {name} holds a NaN or an infinity. Audit it to see where.")
+            raise InputError(
+                f"Every step of {name} holds a NaN or an infinity, or lacks its image. Audit it to see where."
+            )
         searches[name] = Neighbourhoods(dataset, own)
     radius = max(filter(None, (search.telling_radius() for search in searches.values())), default=None)
     sets = tuple(_compared(name, datasets[name], searches[name], epsilon, radius) for name in datasets)

@@ -1,6 +1,6 @@
 """A data set's states and actions as standardised arrays, shared by the metrics, scores and advice."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -12,14 +12,29 @@ from demoweigh.numerics import scaling
 from demoweigh.numerics.scaling import Channel
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Pictured(Dataset):
+    """A set with standardised image features [N, width] beside its state, NaN where nothing was seen.
+
+    They count towards distances and predictions. Its states, names and fingerprint are those of the set.
+    """
+
+    pictures: np.ndarray = field(kw_only=True)
+
+    @classmethod
+    def of(cls, dataset: Dataset, pictures: np.ndarray) -> "Pictured":
+        return cls(**{part.name: getattr(dataset, part.name) for part in fields(Dataset)}, pictures=pictures)
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """Read-only float64 [N, width] arrays in source order, finite everywhere.
 
     Constant and jitter-only columns are left out, while rotations and discrete actions take several
     columns each, so `state_sources` and `action_sources` give each column's place in the data set's
-    own vector. If nothing varies there is one column of zeros. A step that holds a NaN, an infinity
-    or an absurd value is False in `valid`, is all zeros, and has no part in the scaling.
+    own vector. Image features come last, at the place after the state's last column. If nothing varies
+    there is one column of zeros. A step that holds a NaN, an infinity or an absurd value is False in
+    `valid`, is all zeros, and has no part in the scaling.
     `action_freedom` is the total variance of the actions, and `ignored` names the columns left out.
     """
 
@@ -78,12 +93,16 @@ def _compute(dataset: Dataset) -> Features:
     else:
         actions = scaling.channels(dataset.actions, dataset.action.quaternions, dataset.action.angles)
     valid = _usable_steps(states, dataset.steps) & _usable_steps(actions, dataset.steps)
+    if isinstance(dataset, Pictured):
+        valid &= np.isfinite(dataset.pictures).all(axis=1)
     states = [channel for channel in states if scaling.standardise(channel, valid)]
     actions = [channel for channel in actions if scaling.standardise(channel, valid)]
     follows = valid[:-1] & valid[1:] & (np.diff(dataset.episode_of_step) == 0)
     states, actions = scaling.without_jitter(states, actions, follows)
     valid.flags.writeable = False
     ignored = _left_out(dataset.state, states) + _left_out(dataset.action, actions)
+    if isinstance(dataset, Pictured):
+        states.append(Channel(dataset.state_dim, np.where(valid, dataset.pictures.T, 0.0)))
     freedom = max(1, sum(channel.freedom for channel in actions))
     state_values, state_sources = _joined(states, dataset.steps)
     del states

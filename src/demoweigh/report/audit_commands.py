@@ -2,15 +2,16 @@
 
 import itertools
 import os
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from demoweigh.data.dataset import Dataset
 from demoweigh.quality.assessment import Assessment
 from demoweigh.quality.metrics import EPSILON
 from demoweigh.report.audit_wording import listed
+from demoweigh.report.commands import Command, as_argument, own_trainer, typed
 
 LABELS_FILE = "labels.csv"
 MOST_NAMED = 30  # episodes, in one command
@@ -24,12 +25,8 @@ class Request:
     data: tuple[str, ...] = ()
     ignore_outcomes: bool = False
     folder: Path | None = None
-
-
-@dataclass(frozen=True)
-class Command:
-    purpose: str
-    text: str
+    cameras: tuple[str, ...] = ()
+    encoder: str | None = None
 
 
 def next_command(audit: Assessment, request: Request) -> Command:
@@ -40,7 +37,12 @@ def next_command(audit: Assessment, request: Request) -> Command:
         return Command(
             "Nothing would be left. Repair the data, and audit it again", repeat_command(audit, request)
         )
-    return _curating(audit, request.data, request.folder) or _training(request.data, request.folder)
+    data, folder = request.data, request.folder
+    return (
+        _curating(audit, data, folder)
+        or _own_training(audit.dataset, data, folder)
+        or _training(data, folder)
+    )
 
 
 def _curating(audit: Assessment, data: tuple[str, ...], folder: Path) -> Command | None:
@@ -60,15 +62,30 @@ def _curating(audit: Assessment, data: tuple[str, ...], folder: Path) -> Command
     if not data:
         drop = f", drop={broken!r}" if broken else ""
         return Command(purpose, f"demoweigh.curate(dataset, audit={str(folder)!r}, out={str(out)!r}{drop})")
-    options = ["--audit", _path(folder), "--out", _path(out), *(f"--drop={id}" for id in broken)]
-    return Command(purpose, _joined(["curate", *map(_path, data), *options]))
+    options = ["--audit", as_argument(folder), "--out", as_argument(out), *(f"--drop={id}" for id in broken)]
+    return Command(purpose, typed(["curate", *map(as_argument, data), *options]))
+
+
+def _own_training(dataset: Dataset, data: tuple[str, ...], folder: Path) -> Command | None:
+    """`train bc` sees no robot's cameras, so a set that has them goes to the trainer that it is made for."""
+    whole = len(dataset.paths) == 1 and data and not dataset.read_options.keys() & {"mask", "split"}
+    filmed = any(episode.cameras for episode in dataset)
+    return own_trainer(dataset.format, dataset.paths[0], folder) if whole and filmed else None
 
 
 def _training(data: tuple[str, ...], folder: Path) -> Command:
     out = _free_beside(folder, "run")
     call = f"demoweigh.train('bc', dataset, weights={str(folder)!r}, out={str(out)!r})"
-    words = ["train", "bc", *map(_path, data), "--weights", _path(folder), "--out", _path(out)]
-    return Command("Train a policy with the step weights", _joined(words) if data else call)
+    words = [
+        "train",
+        "bc",
+        *map(as_argument, data),
+        "--weights",
+        as_argument(folder),
+        "--out",
+        as_argument(out),
+    ]
+    return Command("Train a policy with the step weights", typed(words) if data else call)
 
 
 def repeat_command(audit: Assessment, request: Request, labels: str | None = None) -> str:
@@ -77,13 +94,17 @@ def repeat_command(audit: Assessment, request: Request, labels: str | None = Non
     options: dict[str, Any] = {
         "epsilon": None if epsilon == EPSILON else epsilon,
         "ignore_outcomes": request.ignore_outcomes,
+        "camera": list(request.cameras),
+        "encoder": request.encoder,
         "labels": labels,
         "out": request.folder and str(request.folder),
     }
     options = {name: value for name, value in options.items() if value}
     if not request.data:
         return f"demoweigh.audit(dataset{''.join(f', {name}={value!r}' for name, value in options.items())})"
-    return _joined(["audit", *map(_path, request.data), *_flags({**audit.dataset.read_options, **options})])
+    return typed(
+        ["audit", *map(as_argument, request.data), *_flags({**audit.dataset.read_options, **options})]
+    )
 
 
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:
@@ -103,19 +124,3 @@ def _free_beside(folder: Path, suffix: str) -> Path:
     name = f"{folder.name.removesuffix('audit').rstrip('-_')}-{suffix}".lstrip("-")
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
     return next(path for path in map(folder.with_name, names) if not os.path.lexists(path))
-
-
-def _path(path: str | Path) -> str:
-    return f"./{path}" if str(path).startswith("-") else str(path)
-
-
-def _joined(words: list[str]) -> str:
-    return " ".join(["demoweigh", *map(_quoted, words)])
-
-
-def _quoted(word: str) -> str:
-    """A name with control characters is spelt out, so that it can be shown and still be typed."""
-    if word.isprintable():
-        return shlex.quote(word)
-    plain = (chr(b) if 32 <= b < 127 and chr(b) not in "'\\" else f"\\x{b:02x}" for b in os.fsencode(word))
-    return f"$'{''.join(plain)}'"

@@ -12,6 +12,7 @@ import numpy as np
 
 from demoweigh.data.episode import Footage
 from demoweigh.errors import InputError
+from demoweigh.formats.footage import as_image
 from demoweigh.progress import track
 from demoweigh.quality.assessment import Assessment, EpisodeAssessment
 from demoweigh.report.audit_wording import gravest_first
@@ -48,9 +49,11 @@ def _addresses(home: Path, base: Path) -> list[str]:
 
 
 def stills(audit: Assessment, order: list[int]) -> dict[int, list[tuple[int, str]]]:
-    """By position, the (step, image) of the first camera, for the first episodes in `order` that have one."""
+    """By position, the (step, image) of one camera, for the first episodes in `order` that have any."""
     episodes = audit.dataset.episodes
-    filmed = [(p, next(iter(episodes[p].cameras.values()))) for p in order if episodes[p].cameras]
+    used = audit.sight.cameras[0] if audit.sight else ""
+    cameras = ((p, episodes[p].cameras) for p in order)
+    filmed = [(p, own[used if used in own else next(iter(own))]) for p, own in cameras if own]
     if not filmed:
         return {}
     kind = _kind(filmed[0][1])
@@ -94,9 +97,7 @@ def _stills(footage: Footage, steps: list[int]) -> Iterator[tuple[int, str]]:
 
 
 def _jpeg(frame: np.ndarray) -> str:
-    from PIL import Image
-
-    image = Image.fromarray(frame[..., :3] if frame.shape[2] >= 3 else frame[..., 0])
+    image = as_image(frame)
     image.thumbnail((STILL_SIZE, STILL_SIZE))
     file = io.BytesIO()
     image.save(file, "JPEG", quality=65)

@@ -110,7 +110,7 @@ def _episodes(audit: Assessment) -> dict[str, Any]:
 
 
 def _map(audit: Assessment) -> dict[str, Any] | None:
-    found = state_map(audit.dataset)
+    found = state_map(audit.seen)
     if found is None:
         return None
     steps, episode = audit.metrics.steps, audit.dataset.episode_of_step[found.rows]

@@ -12,6 +12,7 @@ from demoweigh.data.finding import Finding
 from demoweigh.data.spreadsheet import guarded
 from demoweigh.data.stored_audit import FORMAT_VERSION
 from demoweigh.quality.assessment import Assessment
+from demoweigh.quality.vision.sight import Sight, cameras_of
 from demoweigh.report import audit_wording as wording
 
 _COLUMNS = (
@@ -24,6 +25,7 @@ def audit_json(audit: Assessment) -> str:
     record = {
         "format_version": FORMAT_VERSION,
         "dataset": _dataset(audit.dataset),
+        **({"images": _images(audit.sight)} if audit.sight else {}),
         "summary": wording.headline(audit),
         "counts": audit.counts,
         "effective_sample_size": audit.weights.effective_sample_size,
@@ -68,11 +70,15 @@ def _dataset(dataset: Dataset) -> dict[str, Any]:
         "state": vars(dataset.state),
         "action": {**vars(dataset.action), "discrete": dataset.discrete},
         "tasks": Counter(episode.task for episode in dataset if episode.task),
-        "cameras": sorted({name for episode in dataset for name in episode.cameras}),
+        "cameras": cameras_of(dataset),
         "paths": [str(path.resolve()) for path in dataset.paths],
         "read_options": dict(dataset.read_options),
         "fingerprint": dataset.fingerprint,
     }
+
+
+def _images(sight: Sight) -> dict[str, Any]:
+    return {"cameras": sight.cameras, "encoder": sight.encoder, "features": sight.features}
 
 
 def _episodes(audit: Assessment) -> list[dict[str, Any]]:

@@ -70,7 +70,7 @@ def _sections(audit: Assessment) -> list[Section]:
         Section(
             "Data", [_plain(dataset.name[:60], "bold") + _plain(f": {', '.join(wording.contents(dataset))}")]
         ),
-        Section("State", [_plain(wording.keys(dataset.state))]),
+        Section("State", [_plain(wording.state(audit))]),
         Section("Action", [_plain(wording.keys(dataset.action, dataset.discrete))], lines=1),
         Section("Horizon", [_plain(wording.horizon(audit))]),
         Section("Metrics", _metrics(audit), least=4),

@@ -75,6 +75,14 @@ def keys(layout: Layout, discrete: bool = False) -> str:
     )
 
 
+def state(audit: Assessment) -> str:
+    measured, sight = audit.dataset.state, audit.sight
+    parts = [keys(measured)] if measured.names else []
+    if sight and sight.features:
+        parts.append(f"{counted(sight.features, 'image feature')} from {some(sight.cameras, 6)}")
+    return ", and ".join(parts) or "none"
+
+
 def horizon(audit: Assessment) -> str:
     steps = audit.metrics.horizon
     if steps.min == steps.max:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import floor, log10
 from typing import Literal
 
-Kind = Literal["start", "phase", "grasp", "disagreement"]
+Kind = Literal["start", "phase", "grasp", "disagreement", "camera"]
 
 
 @dataclass(frozen=True)

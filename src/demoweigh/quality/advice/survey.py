@@ -48,8 +48,9 @@ class Survey:
 
     @cached_property
     def nameable_columns(self) -> list[int]:
-        """The state columns that vary, less quaternions, whose parts would tell a person nothing."""
-        return sorted(set(self.features.state_sources.tolist()) - set(self.dataset.state.quaternions))
+        """The state columns that vary, less quaternions and image features, which tell a person nothing."""
+        unnamed = {*self.dataset.state.quaternions, self.dataset.state_dim}
+        return sorted(set(self.features.state_sources.tolist()) - unnamed)
 
     @property
     def probes(self) -> np.ndarray:

@@ -22,6 +22,7 @@ from demoweigh.quality.checks import (
 )
 from demoweigh.quality.checks.result import CannotRun, CheckResult, Outcome
 from demoweigh.quality.checks.signals import Signals
+from demoweigh.quality.features import Pictured
 
 Check = Callable[[Signals], Outcome]
 
@@ -44,6 +45,17 @@ CHECKS: tuple[Check, ...] = (
     recording.video_length,
 )
 
+# In a set that has only images, some checks can go by the pictures, and others cannot run.
+OF_REST = (stillness.idle_start, stillness.idle_end, stillness.pause)
+BY_PICTURES = (*OF_REST, duplicates.duplicate)
+NEED_A_STATE = (
+    tracking.wrong_action,
+    lag.lag,
+    calibration.calibration_offset,
+    copies.action_copies_state,
+    endings.cut_off,
+)
+
 # A fault can also set off the checks listed after it. Their findings within its range are left out.
 SYMPTOMS = {
     "non_finite": ("pause", "jump", "wrong_action", "idle_start", "idle_end", "cut_off"),
@@ -60,25 +72,34 @@ SLACK_SHARE = 0.3
 LONGEST_LONE_JUMP = 4
 
 
-def run_checks(dataset: Dataset) -> tuple[CheckResult, ...]:
-    """One result for each check, in a fixed order."""
-    signals = Signals(dataset)
-    results = [_run(check, signals) for check in track(CHECKS, "Checking")]
+def run_checks(dataset: Dataset, outline: Pictured | None = None) -> tuple[CheckResult, ...]:
+    """One result for each check, in a fixed order. `outline` stands in for the state of a set with none."""
+    signals, pictures = Signals(dataset), None if outline is None else Signals(outline)
+
+    def run(check: Check) -> CheckResult:
+        # In a game, waiting is part of the play.
+        if pictures and (check in NEED_A_STATE or (check in OF_REST and dataset.discrete)):
+            return CheckResult(check.__name__, "skipped", "the set has only images, and no state")
+        return result_of(
+            check.__name__, lambda: check(pictures if pictures and check in BY_PICTURES else signals)
+        )
+
+    results = [run(check) for check in track(CHECKS, "Checking")]
     symptoms = _symptoms([finding for result in results for finding in result.findings], dataset)
     return tuple(
         replace(result, findings=tuple(f for f in result.findings if f not in symptoms)) for result in results
     )
 
 
-def _run(check: Check, signals: Signals) -> CheckResult:
+def result_of(name: str, check: Callable[[], Outcome]) -> CheckResult:
     try:
-        findings, departure = check(signals)
+        findings, departure = check()
     except CannotRun as reason:
-        return CheckResult(check.__name__, "skipped", str(reason))
+        return CheckResult(name, "skipped", str(reason))
     except Exception as error:
-        return CheckResult(check.__name__, "crashed", f"{type(error).__name__}: {error}")
+        return CheckResult(name, "crashed", f"{type(error).__name__}: {error}")
     suspicion = None if departure is None else norm.suspicion(departure)
-    return CheckResult(check.__name__, "ran", "", tuple(findings), suspicion)
+    return CheckResult(name, "ran", "", tuple(findings), suspicion)
 
 
 def _symptoms(findings: list[Finding], dataset: Dataset) -> set[Finding]:

@@ -51,4 +51,5 @@ def state_map(dataset: Dataset) -> StateMap | None:
 
 def _heaviest(dataset: Dataset, sources: np.ndarray, direction: np.ndarray) -> tuple[str, ...]:
     loads = np.bincount(sources, direction**2)
-    return tuple(dataset.state.names[c] for c in np.argsort(-loads)[:2] if loads[c] > loads.max() / 3)
+    names = (*dataset.state.names, "image features")
+    return tuple(names[c] for c in np.argsort(-loads)[:2] if loads[c] > loads.max() / 3)

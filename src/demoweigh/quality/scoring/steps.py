@@ -82,6 +82,7 @@ def tasks_of(dataset: Dataset) -> dict[str, np.ndarray]:
 def comparable_steps(dataset: Dataset, left_out: Container[str | None] = ()) -> Iterator[Steps]:
     """The steps of each task that has enough moving episodes to compare."""
     features = features_of(dataset)
+    measured = int((features.state_sources < dataset.state_dim).sum())  # the columns before image features
     for positions in tasks_of(dataset).values():
         positions = positions[[dataset.ids[p] not in left_out for p in positions]]
         if len(positions) < FEWEST_EPISODES:
@@ -90,15 +91,15 @@ def comparable_steps(dataset: Dataset, left_out: Container[str | None] = ()) -> 
         rows = np.concatenate([np.arange(*dataset.offsets[p : p + 2]) for p in ordered])
         rows = rows[features.valid[rows]]
         states = features.states[rows].astype(np.float32)
-        moving = _moving(states, dataset.episode_of_step[rows])
+        moving = _moving(states[:, : measured or None], dataset.episode_of_step[rows])
         rows, episode = rows[moving], dataset.episode_of_step[rows[moving]]
         first = np.diff(episode, prepend=-1) != 0
         if first.sum() < FEWEST_EPISODES:
             continue
         states = _standardised(states[moving])
         actions = _standardised(features.actions[rows], pooled=dataset.discrete)
-        if not dataset.discrete:
-            actions = _as_motion(states, actions)
+        if measured and not dataset.discrete:
+            actions = _as_motion(states[:, :measured], actions)
         for values in (states, actions):
             np.clip(values, -FARTHEST, FARTHEST, out=values)
         if actions.any():

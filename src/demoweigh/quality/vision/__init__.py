@@ -1,0 +1,1 @@
+"""What the cameras show, as features beside the state."""
