@@ -1,8 +1,8 @@
 """A video file's frames, the places where it can be cut, and copies of parts of it. Nothing is encoded."""
 
 import shutil
-from collections.abc import Sequence
-from itertools import dropwhile, islice
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +23,10 @@ class Reel:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.loses_sound = path, False
         with reading(path), av.open(str(path)) as container:
             stream = container.streams.video[0]
             codec, self.tick = stream.codec_context.codec.canonical_name, float(stream.time_base or 0)
-            self.has_sound = bool(container.streams.audio)
             pts, self._dts, keys, hidden = np.array(_packets(container, stream), np.int64).reshape(-1, 4).T
         self.packet = np.argsort(pts, kind="stable")
         self.pts, frames = pts[self.packet], np.arange(len(pts))
@@ -67,12 +66,19 @@ class Reel:
         ):
             stream = new.add_stream_from_template(source.streams.video[0], opaque=True)
             stream.time_base = source.streams.video[0].time_base
+            held = [old for old in source.streams.audio if old.codec_context.name in new.supported_codecs]
+            self.loses_sound = len(held) < len(source.streams.audio)
+            sounds = {old: new.add_stream_from_template(old, opaque=True) for old in held}
             for run, ordered, pts in zip(runs, shown, stored, strict=True):
                 stamps = zip(self._read(source, run), pts.tolist(), (ordered - delay).tolist(), strict=True)
                 for packet, shown_at, decoded_at in stamps:
                     packet.pts, packet.dts, packet.duration = shown_at, decoded_at, self.gap
                     packet.stream = stream
                     new.mux_one(packet)
+                for old, sound in sounds.items():
+                    for packet in self._sound(source, old, run, int(ordered[0])):
+                        packet.stream = sound
+                        new.mux_one(packet)
         return [ordered * self.tick for ordered in shown]
 
     def _read(self, source: Any, run: range) -> Any:
@@ -81,6 +87,16 @@ class Reel:
         source.seek(int(self._dts[self.packet[run.start]]), stream=stream)
         packets = dropwhile(lambda packet: packet.pts != first, source.demux(stream))
         return islice((packet for packet in packets if packet.size and packet.pts >= first), len(run))
+
+    def _sound(self, source: Any, stream: Any, run: range, clock: int) -> Iterator[Any]:
+        """The packets that lie wholly within a run, moved so that it begins at `clock` ticks of the video."""
+        ratio = source.streams.video[0].time_base / stream.time_base
+        start, stop = int(self.pts[run.start]) * ratio, int(self.pts[run.stop - 1] + self.gap) * ratio
+        source.seek(int(start), stream=stream)
+        timed = (packet for packet in source.demux(stream) if packet.size and packet.pts >= start)
+        for packet in takewhile(lambda packet: packet.pts + packet.duration <= stop, timed):
+            packet.pts = packet.dts = packet.pts + round(clock * ratio - start)
+            yield packet
 
 
 def _packets(container: Any, stream: Any) -> list[tuple[int, int, bool, bool]]:

@@ -76,13 +76,13 @@ class Cutter:
             shutil.copyfile(video.path, out)
             return {number: 0.0}
         reel = self._reel(video.path)
-        if reel.has_sound:
-            plan.note("Videos that were cut have lost their sound.")
         wanted = {number: self._wanted(cut, videos_of(cut)[key]) for number, cut in members.items()}
         runs = _merged([_needed(reel, frames) for frames in wanted.values()])
         seconds = np.zeros(len(reel))
         for run, times in zip(runs, reel.copy(runs, out), strict=True):
             seconds[run.start : run.stop] = times
+        if reel.loses_sound:
+            plan.note("Sound in a codec that MP4 cannot hold was left out of the videos.")
         return {number: float(seconds[frames.start]) for number, frames in wanted.items()}
 
     def _files(self, plan: Plan, key: str) -> Iterator[dict[int, Cut]]:
