@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-official lint
+.PHONY: demo test test-official test-install lint
 
 demo: .venv/.plain
 	$(BIN)/demoweigh demo
@@ -13,6 +13,10 @@ test: .venv/.test
 # Slow: builds an environment for each of lerobot and robomimic, and runs their own loaders and trainers.
 test-official: .venv/.test
 	$(BIN)/pytest -m official
+
+# Slow: installs the last commit in new environments, as a user would. OPTIONS go to the script.
+test-install: .venv/.plain
+	$(BIN)/python -m benchmarks.installing $(OPTIONS)
 
 lint: .venv/.test
 	$(BIN)/ruff check
