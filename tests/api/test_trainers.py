@@ -145,3 +145,9 @@ def test_scores_are_refused_where_lerobot_could_not_join_them(tmp_path):
         dataset = demoweigh.load(data)
         with pytest.raises(demoweigh.InputError, match=message):
             export_scores(data, demoweigh.Weights.of(dataset, np.ones(dataset.steps)), out=tmp_path / "out")
+
+
+def test_a_tilde_means_the_home_folder(root, weights, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    file, _ = export_scores("~/lab/cups", "~/weights.parquet", out="~/out")
+    assert file == tmp_path / "out/scores/demoweigh.parquet" and file.exists()

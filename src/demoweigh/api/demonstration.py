@@ -1,11 +1,11 @@
 """In one call: collect mixed demonstrations, audit them, and train with and without weights."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from demoweigh.api.auditing import Audit, audit
 from demoweigh.api.loading import load
+from demoweigh.data.places import Place, expanded
 from demoweigh.errors import InputError
 from demoweigh.formats import minari
 from demoweigh.numerics.intervals import Interval
@@ -28,16 +28,16 @@ class Demo:
         return showcase_text(self.audit, self.sloppy, self.uniform, self.weighted, POLICIES, TRIALS)
 
 
-def demo(out: str | os.PathLike[str] = DEFAULT_FOLDER, seed: int = 0) -> Demo:
+def demo(out: Place = DEFAULT_FOLDER, seed: int = 0) -> Demo:
     """Write the demonstrations and their audit under `out`. The audit sees neither outcomes nor labels."""
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
-    mix, data = collect_mix(seed), Path(out) / f"demonstrations-{seed}"
+    mix, data = collect_mix(seed), expanded(out) / f"demonstrations-{seed}"
     if not data.exists():
         minari.write(mix.dataset, data)
     elif load(data).fingerprint != mix.dataset.fingerprint:
         raise InputError(f"{data} already holds other data. Choose a new folder with --out.")
-    result = audit(data, out=Path(out) / "audit", ignore_outcomes=True)
+    result = audit(data, out=expanded(out) / "audit", ignore_outcomes=True)
     uniform, weighted = (
         success_rate(mix.task, result.dataset, w, seed) for w in (None, result.weights.values)
     )

@@ -6,7 +6,6 @@ environment. It writes an npz archive, with the episodes' ids and ends and the w
 
 import io
 import json
-import os
 import sys
 from collections import defaultdict
 from contextlib import suppress
@@ -20,10 +19,11 @@ from demoweigh.curation import manifest
 from demoweigh.data import stored_audit
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.episode import Episode
+from demoweigh.data.places import Place, expanded
 from demoweigh.data.weights import Weights
 from demoweigh.errors import InputError
 
-GivenWeights = str | os.PathLike[str] | Weights
+GivenWeights = Place | Weights
 
 
 def matched(data: Data, weights: GivenWeights, **read_options: Any) -> tuple[Dataset, Weights]:
@@ -35,7 +35,7 @@ def matched(data: Data, weights: GivenWeights, **read_options: Any) -> tuple[Dat
     sources: tuple[Path, ...] = ()
     recorded: dict[str, Any] = {}
     if not isinstance(weights, Weights):
-        place = Path(weights)
+        place = expanded(weights)
         weights = Weights.load(place)
         sources, recorded = _provenance(place if place.is_dir() else place.parent)
     dataset = load(data, **recorded | read_options)

@@ -14,6 +14,7 @@ from demoweigh.api import matching
 from demoweigh.api.matching import GivenWeights, matched
 from demoweigh.atomic import refuse_overlap
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.places import Place, expanded
 from demoweigh.data.weights import Weights
 from demoweigh.errors import InputError
 from demoweigh.formats import hub
@@ -66,9 +67,9 @@ def frame_sampler(
 def trainer_command(
     trainer: Trainer,
     arguments: Sequence[str],
-    weights: str | os.PathLike[str],
+    weights: Place,
     *,
-    python: str | os.PathLike[str] | None = None,
+    python: Place | None = None,
     chunk: ChunkRule = "mean",
     **read_options: Any,
 ) -> list[str]:
@@ -79,20 +80,20 @@ def trainer_command(
     """
     if trainer not in get_args(Trainer):
         raise InputError(f"The trainer must be lerobot or robomimic, not {trainer!r}.")
-    Weights.load(Path(weights))  # a wrong path is refused now, and not once the trainer has started up
+    Weights.load(expanded(weights))  # a wrong path is refused now, and not once the trainer has started up
     named = python or (sys.executable if importlib.util.find_spec(trainer) else "python")
     if not (interpreter := shutil.which(named)):
         raise InputError(f"{named} is not a program. Give the Python that has {trainer} with --python.")
-    lookup = [sys.executable, "-P", "-m", matching.__name__, str(Path(weights).absolute())]
+    lookup = [sys.executable, "-P", "-m", matching.__name__, str(expanded(weights).absolute())]
     settings = {"trainer": trainer, "chunk": chunk, "lookup": [*lookup, json.dumps(read_options)]}
     return [interpreter, launcher.__file__, json.dumps(settings), *arguments]
 
 
 def export_scores(
-    data: str | os.PathLike[str],
+    data: Place,
     weights: GivenWeights,
     *,
-    out: str | os.PathLike[str] = "demoweigh-out",
+    out: Place = "demoweigh-out",
     repo_id: str | None = None,
     **read_options: Any,
 ) -> tuple[Path, str]:
@@ -104,7 +105,7 @@ def export_scores(
     dataset, found = matched(data, weights, **read_options)
     if not dataset.format.startswith("lerobot"):
         raise InputError(f"{data} is {dataset.format}, and only LeRobot sets have scores. Convert it first.")
-    file = Path(out) / SCORES_FILE
+    file = expanded(out) / SCORES_FILE
     refuse_overlap(file, dataset.paths)
     repo_id = repo_id or (_hub_name(str(data)) if hub.is_address(data) else usual_repo_id(dataset.paths[0]))
     write_scores(file, found, repo_id)
