@@ -26,6 +26,12 @@ def refuse_overlap(out: Path, sources: Iterable[Path]) -> None:
             )
 
 
+def refuse_unwritable(out: Path) -> None:
+    """Find out before long work, and not after it, that its output cannot be written."""
+    with _scratch_beside(out):
+        pass
+
+
 @contextmanager
 def staged_file(out: Path) -> Iterator[Path]:
     """Yield a path to write. On success the file takes the place of `out`."""

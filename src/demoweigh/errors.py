@@ -1,6 +1,7 @@
 """The error that users see."""
 
 import importlib
+import shlex
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -22,7 +23,11 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
+        from importlib.metadata import requires
+
+        listed = (line.partition(";") for line in requires("demoweigh") or ())
+        needed = [name.strip() for name, _, marker in listed if f"extra == '{extra}'" in marker]
         raise InputError(
-            f"This job needs {error.name}, which is not installed. "
-            f'In the demoweigh checkout, run: pip install ".[{extra}]"'
+            f"This job needs {error.name}, which is not installed. In the demoweigh checkout, run "
+            f'pip install ".[{extra}]", or anywhere: pip install {shlex.join(needed)}'
         ) from error

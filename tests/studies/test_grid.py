@@ -144,7 +144,11 @@ def test_a_killed_grid_leaves_no_worker_and_resumes(job, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("{", "not a saved cell"), ("[]", "not a saved cell"), (json.dumps({"format_version": 99}), "newer")],
+    [
+        ("{", "not a usable saved cell"),
+        ("[]", "not a usable saved cell"),
+        (json.dumps({"format_version": 99}), "newer"),
+    ],
 )
 def test_unreadable_cells_are_refused(job, tmp_path, content, message):
     run_grid(job, cells("a"), tmp_path / "out", workers=0)

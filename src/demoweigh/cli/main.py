@@ -1,9 +1,11 @@
 """The `demoweigh` command: the verbs, and the exit status of unusable input."""
 
+import _thread
 import gc
 import io
 import sys
-from typing import NoReturn
+import threading
+from typing import Any, NoReturn
 
 import typer
 
@@ -38,8 +40,10 @@ for verb in VERBS:
 
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(50_000)  # collecting garbage all through the imports takes a tenth of an audit
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal cannot spell
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # for names that the terminal cannot spell
+    usual, sys.unraisablehook = sys.unraisablehook, _keep_interrupt
     try:
         app(arguments, prog_name="demoweigh")
     except InputError as error:
@@ -48,6 +52,16 @@ def main(arguments: list[str] | None = None) -> None:
         _refuse(f"{error}. Check the path, its permissions and the room on its disk.")
     except MemoryError as error:
         _refuse(f"There is not enough memory for this job ({error}). Give it less data, or smaller sizes.")
+    finally:
+        sys.unraisablehook = usual
+
+
+def _keep_interrupt(lost: Any) -> None:
+    """Python drops a Ctrl-C that lands in a callback, such as JAX's on every garbage collection."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _refuse(message: str) -> NoReturn:

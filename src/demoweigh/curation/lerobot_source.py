@@ -43,7 +43,7 @@ class LeRobotSource:
             self._whole(paths[holders[first]]).slice(rows[first] - starts[holders[first]], stop - first)
             for first, stop in zip([0, *breaks], [*breaks, len(rows)], strict=True)
         ]
-        return pa.concat_tables([self.schema.empty_table(), *parts], promote_options="permissive")
+        return pa.concat_tables([self._no_rows, *parts], promote_options="permissive")
 
     def is_depth(self, key: str) -> bool:
         feature = self.files.features.get(key, {})
@@ -80,6 +80,10 @@ class LeRobotSource:
         return found
 
     @cached_property
+    def _no_rows(self) -> pa.Table:
+        return self.schema.empty_table()
+
+    @cached_property
     def _rows(self) -> tuple[list[Path], np.ndarray, dict[str, np.ndarray]]:
         """The tables, the row at which each starts when they are joined, and each episode's rows."""
         tables, counts = {}, {}
@@ -96,5 +100,5 @@ class LeRobotSource:
 
 
 def _read(path: Path) -> pa.Table:
-    with reading(path), pq.ParquetFile(path) as file:
-        return file.read()
+    with reading(path), pq.ParquetFile(path, pre_buffer=False) as file:
+        return file.read(use_threads=file.metadata.num_rows > 50_000)

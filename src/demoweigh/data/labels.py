@@ -2,6 +2,7 @@
 
 import os
 import re
+from decimal import Decimal
 from pathlib import Path
 
 from demoweigh.data.dataset import Dataset
@@ -62,7 +63,16 @@ def _cells(sheet: Sheet) -> list[tuple[int, str, str]]:
 def _episode(name: str, ids: set[str]) -> str | None:
     """The id as typed, without its guard, or without the padding and decimals that a number picks up."""
     number = re.fullmatch(r"'?0*([0-9]+)(?:[.,]0{1,2})?", name)
-    return next((id for id in (unguarded(name), name, number and number[1]) if id in ids), None)
+    spellings = unguarded(name), name, number[1] if number else _without_exponent(name)
+    return next((id for id in spellings if id in ids), None)
+
+
+def _without_exponent(name: str) -> str | None:
+    """1.80e+01, as `np.savetxt` writes it, is 18. 1.8e+02 may have been rounded, so it names no episode."""
+    if not re.fullmatch(r"[0-9](\.[0-9]{1,20})?[eE]\+[0-9]{1,2}", name):
+        return None
+    value = Decimal(name)
+    return str(int(value)) if int(value.as_tuple().exponent) <= 0 and value == int(value) else None
 
 
 def _quality(text: str) -> float | None:

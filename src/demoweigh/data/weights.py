@@ -1,5 +1,6 @@
 """A weight for every step, tied to the data that it was computed for."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,10 +78,12 @@ class Weights:
         """Read a weights file, or the one in an audit or run folder."""
         file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
         with reading_back(file, "weights file", "Give the folder that demoweigh audit wrote."):
-            stored = pq.ParquetFile(file, page_checksum_verification=True)
+            stored = pq.ParquetFile(
+                pa.OSFile(os.fsencode(file)), pre_buffer=False, page_checksum_verification=True
+            )
             metadata = {key.decode(): value for key, value in (stored.schema_arrow.metadata or {}).items()}
             check_version({"format_version": int(metadata["format_version"])}, FORMAT_VERSION)
-            table = stored.read()
+            table = stored.read(use_threads=False)
             step = _values(table["step"])
             starts = np.flatnonzero(step == 0)
             if (step[step != 0] != np.append(-1, step[:-1])[step != 0] + 1).any():

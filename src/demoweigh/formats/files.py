@@ -28,6 +28,8 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"Could not open {path}: {error}. Check its permissions, and close any program that writes it."
         ) from error
+    except UnicodeEncodeError as error:
+        raise InputError(f"Could not open {path}: a name in it is not UTF-8. Rename it.") from error
     except MemoryError as error:
         raise InputError(
             f"There is not enough memory to read {path} ({error}). Choose fewer keys, or split the set."

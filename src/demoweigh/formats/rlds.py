@@ -45,6 +45,7 @@ def read(path: Path, options: ReadOptions) -> Dataset:
     fields = step_fields(path)
     assembly, shards = Assembly(path, options), split_shards(path, options.subset)
     masks: dict[str, list[str]] = {split: [] for split, _ in shards}
+    held: set[str] = set()
     for split, shard in track(shards, "Reading shards"):
         with reading(shard):
             content = tfrecord.mapped(shard)
@@ -53,6 +54,11 @@ def read(path: Path, options: ReadOptions) -> Dataset:
                 features = tfrecord.features(content[record])
                 images = ImageStore(shard, partial(_camera, fields, record))
                 assembly.add(id, step_columns(features, fields), images, **_outcome(features))
+                held |= {k for k in features if k.startswith("steps/")}
+    lost = listed(sorted(held - {f"steps/{key}" for key in fields}))
+    if lost and assembly.episodes and not assembly.keys.state:
+        message = f"Left out of the state, because features.json gives them no fixed shape: {lost}."
+        assembly.findings.append(Finding("unread_column", message, "To use them, declare their shapes."))
     assembly.findings += stale_metadata(_miscounted(path, masks, options.subset))
     _settle_last_steps(assembly)
     empty = set(assembly.empty)

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from demoweigh.atomic import staged_file
+from demoweigh.atomic import refuse_unwritable, staged_file
 from demoweigh.data.records import NULL, NUMBER, check_version, reading_back, typed
 from demoweigh.errors import InputError
 from demoweigh.progress import track
@@ -62,6 +62,7 @@ def run_grid(
     unique = {_file_name(cell): cell for cell in cells}
     pending = [unique[name] for name, saved in results.items() if saved is None or saved.error]
     if pending:
+        refuse_unwritable(out / _file_name(pending[0]))
         with closing(_run(partial(_attempt, function), pending, workers, ray)) as outcomes:
             for cell, outcome in track(outcomes, description, total=len(pending)):
                 result = CellResult(cell, error=str(outcome)) if isinstance(outcome, WorkerLost) else outcome

@@ -1,6 +1,7 @@
 """Jobs on local worker processes of one thread each, which may die without taking the others along."""
 
 import os
+import signal
 import threading
 import time
 from collections import deque
@@ -76,7 +77,8 @@ def _worker() -> loky.ProcessPoolExecutor:
 
 
 def _follow(parent: int) -> None:
-    """End this worker when its parent is killed, which leaves it no chance to ask."""
+    """Leave Ctrl-C to the parent, and end this worker if the parent is killed with no chance to ask."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         while os.getppid() == parent:
