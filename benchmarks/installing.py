@@ -24,7 +24,7 @@ JOBS = {
     "square": "collect --env Square-v0 --episodes 1 --out nuts",
     "atari": "collect --env ALE/Pong-v5 --episodes 1 --out games",
     "ray": "study study.toml --steps 10 --workers 1 --ray local",
-    "images": "audit {real}/lerobot20-gr00t-picknplace --images --out filmed",
+    "images": "audit {real}/lerobot20-gr00t-picknplace --camera ego_view --out filmed",
 }
 
 

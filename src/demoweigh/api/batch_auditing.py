@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from demoweigh.atomic import refuse_overlap
+from demoweigh.data.places import expanded
 from demoweigh.errors import InputError
 from demoweigh.formats.hub import is_address
 from demoweigh.studies.grid import Cell, CellResult, forget, run_grid, seed_of
@@ -28,11 +29,11 @@ def audit_many(
     """
     if isinstance(data, str | Path):
         raise InputError(f"audit_many takes a list of paths. For {data} alone, call audit.")
-    folder = Path(out).expanduser().resolve()
-    sources = [str(item) if is_address(item) else str(Path(item).expanduser().resolve()) for item in data]
+    folder = expanded(out).resolve()
+    sources = [str(item) if is_address(item) else str(expanded(item).resolve()) for item in data]
     refuse_overlap(folder, map(Path, sources))
     plain = json.loads(json.dumps(options, default=str))
-    labels = [_stamp(Path(plain["labels"]).expanduser())] if isinstance(plain.get("labels"), str) else []
+    labels = [_stamp(expanded(plain["labels"]))] if isinstance(plain.get("labels"), str) else []
     cells = [{"data": item, "options": plain, "stamps": [_stamp(Path(item)), *labels]} for item in sources]
     for cell in cells:
         if not _audit_folder(folder, cell).is_dir():

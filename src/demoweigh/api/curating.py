@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from demoweigh.api.loading import Data, load
+from demoweigh.api.loading import Data, each_of, load
 from demoweigh.atomic import refuse_overlap
 from demoweigh.curation import export
 from demoweigh.curation.manifest import Described, Manifest
@@ -16,6 +16,7 @@ from demoweigh.curation.plan import Judged, Plan, kept_weights, make_plan
 from demoweigh.curation.selections import select
 from demoweigh.curation.targets import LIGHT, Target, choose_target
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.places import Place, expanded
 from demoweigh.data.stored_audit import StoredAudit
 from demoweigh.data.weights import FILE_NAME, Weights
 from demoweigh.errors import InputError
@@ -26,7 +27,6 @@ from demoweigh.report.curation import curation_text
 if TYPE_CHECKING:
     from demoweigh.quality.assessment import Assessment
 
-Place = str | os.PathLike[str]
 Ids = str | int | Iterable[str | int]
 
 
@@ -60,13 +60,12 @@ def curate(
     `format` is by default the source's own; docs/curating.md lists the others. `repo_id` is the name under
     which lerobot will open the new set, and is by default the last two parts of `out`.
     """
-    place = _path(out)
+    place = expanded(out)
     if os.path.lexists(place):
         raise InputError(f"{place} already exists. Choose a new path with --out.")
     dataset, judged, weights = _audited(data, audit, read_options)
     target = choose_target(dataset, place, format)
-    given = [item for part in data for item in (part if isinstance(part, list | tuple) else [part])]
-    inputs = [_path(item) for item in (*given, audit) if isinstance(item, str | os.PathLike)]
+    inputs = [expanded(item) for item in (*each_of(data), audit) if isinstance(item, str | os.PathLike)]
     for output in (target.out, target.folder):
         refuse_overlap(output, [*dataset.paths, *inputs])
     plan = make_plan(dataset, judged, _texts(drop), _texts(keep))
@@ -83,7 +82,7 @@ def _audited(
     data: Sequence[Any], audit: "Place | Assessment", given: dict[str, Any]
 ) -> tuple[Dataset, Sequence[Judged], Weights]:
     if isinstance(audit, str | os.PathLike):
-        stored = StoredAudit.load(_path(audit))
+        stored = StoredAudit.load(expanded(audit))
         dataset = _load(data or stored.paths, stored.read_options | given)
         stored.check(dataset)
         judged: Sequence[Judged] = stored.episodes
@@ -99,7 +98,7 @@ def _audited(
 
 def _load(data: Sequence[Any], options: dict[str, Any]) -> Dataset:
     """An audit can do without the videos of a set on the Hub, and a copy cannot."""
-    items = [item for part in data for item in (part if isinstance(part, list | tuple) else [part])]
+    items = each_of(data)
     return load(*items, **options | ({"videos": True} if any(map(hub.is_address, items)) else {}))
 
 
@@ -132,7 +131,3 @@ def _manifest(plan: Plan, new: Dataset, ids: Sequence[str]) -> Manifest:
 
 def _texts(ids: Ids) -> list[str]:
     return [str(id) for id in ([ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids)]
-
-
-def _path(place: Place) -> Path:
-    return Path(os.path.expanduser(place))  # noqa: PTH111 (pathlib raises for ~unknown)

@@ -8,6 +8,7 @@ from typing import Any
 
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.finding import Finding
+from demoweigh.data.places import Place, expanded
 from demoweigh.errors import InputError
 from demoweigh.formats import hub
 from demoweigh.formats.files import NotDemonstrations, listed
@@ -17,7 +18,12 @@ from demoweigh.formats.rotations import with_rotations
 from demoweigh.formats.sources import find_sources
 from demoweigh.progress import track
 
-Data = str | os.PathLike[str] | Dataset
+Data = Place | Dataset
+
+
+def each_of(data: Sequence[Data | Sequence[Data]]) -> list[Any]:
+    """The sets that a call was given, one by one or in lists."""
+    return [item for part in data for item in (part if isinstance(part, list | tuple) else [part])]
 
 
 def load(*paths: Data | Sequence[Data], **options: Any) -> Dataset:
@@ -36,7 +42,7 @@ def load(*paths: Data | Sequence[Data], **options: Any) -> Dataset:
     A `Dataset` is returned as it is, apart from any subset, rotations or frame rate asked for.
     """
     chosen = ReadOptions.of(options)
-    given = [item for path in paths for item in (path if isinstance(path, list | tuple) else [path])]
+    given = each_of(paths)
     if not given:
         raise InputError("No data was given. Name a file, a folder or hf://owner/name.")
     if len(given) == 1 and isinstance(given[0], Dataset):
@@ -64,7 +70,7 @@ def _read(item: Any, options: ReadOptions) -> list[Dataset]:
         raise InputError(f"Give a path or a Dataset, not {item!r:.60}. For arrays, use Dataset.from_arrays.")
     if hub.is_address(item):
         return [hub.read(str(item), options)]
-    sources = find_sources(Path(os.path.expanduser(item)))  # noqa: PTH111 (pathlib raises for ~unknown)
+    sources = find_sources(expanded(item))
     datasets, unread = [], {}
     for source in track(sources, "Reading files") if len(sources) > 20 else sources:
         try:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from demoweigh.atomic import staged_file
+from demoweigh.data.places import expanded
 from demoweigh.errors import InputError
 from demoweigh.report.study_tables import study_csv, study_markdown
 from demoweigh.studies.grid import Cell, run_grid
@@ -30,7 +31,7 @@ def study(
     from demoweigh.report.study_heat_map import draw_heat_map
 
     design = read_study(source, **changes)
-    folder = default_study_folder(source) if out is None else Path(out)
+    folder = default_study_folder(source) if out is None else expanded(out)
     _refuse_other_files(folder)
     plan = _checked_plan(design, source)
     run_grid(partial(_run_cell, design.folder), plan.cells(), folder / "cells", workers=workers, ray=ray)
@@ -53,7 +54,7 @@ def coverage(*, figure: str | Path | None = None, **setting: Any) -> Coverage:
     if figure is not None:
         from demoweigh.report.coverage_figure import draw_figure_4
 
-        draw_figure_4(result.setting.dimensions, Path(figure))
+        draw_figure_4(result.setting.dimensions, expanded(figure))
     return result
 
 

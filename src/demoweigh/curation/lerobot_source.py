@@ -18,8 +18,6 @@ from demoweigh.formats.files import files_under, reading
 from demoweigh.formats.lerobot import episode_numbers
 from demoweigh.formats.lerobot_files import LeRobotFiles
 
-BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
-
 
 class LeRobotSource:
     def __init__(self, root: Path) -> None:

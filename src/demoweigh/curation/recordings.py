@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from demoweigh.curation.groups import open_source
-from demoweigh.curation.lerobot_source import BOOKKEEPING, LeRobotSource
+from demoweigh.curation.lerobot_source import LeRobotSource
 from demoweigh.curation.plan import Cut, Plan
 from demoweigh.errors import InputError
 from demoweigh.formats import minari, rlds, tfrecord
@@ -22,6 +22,7 @@ from demoweigh.formats.files import last_number, read_json
 from demoweigh.formats.flat import assemble_flat
 from demoweigh.formats.hdf5 import demos_in
 from demoweigh.formats.keys import choose_keys
+from demoweigh.formats.lerobot_files import BOOKKEEPING
 from demoweigh.formats.options import ReadOptions
 from demoweigh.formats.sources import episode_files, find_sources
 from demoweigh.formats.stacks import unstacked

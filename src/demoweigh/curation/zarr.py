@@ -19,10 +19,9 @@ from demoweigh.curation.groups import BLOCK_BYTES
 from demoweigh.curation.plan import Plan
 from demoweigh.curation.targets import Target
 from demoweigh.curation.videos import Cutter, videos_of
-from demoweigh.formats.zarr import GuardedArray, described_arrays, open_store
+from demoweigh.formats.zarr import ENDS, GuardedArray, described_arrays, open_store
 from demoweigh.progress import track
 
-_ENDS = "meta/episode_ends"
 _CHUNK_BYTES = 1 << 20
 # Zarr leaves out a chunk of nothing but zeros, which then cannot be told from one that was lost.
 _EVERY_CHUNK: Any = {"write_empty_chunks": True}
@@ -58,8 +57,8 @@ def _copy_store(plan: Plan, folder: Path) -> None:
         new = zarr.create_group(folder, zarr_format=root.metadata.zarr_format, attributes=dict(root.attrs))
         for name in sorted({str(parent) for key in arrays for parent in PurePosixPath(key).parents[:-1]}):
             new.create_group(name, attributes=dict(root[name].attrs) if name in root else {})
-        ends = arrays.pop(_ENDS).opened
-        _like(ends, new, _ENDS, (len(plan.cuts),))[:] = _ends(plan)
+        ends = arrays.pop(ENDS).opened
+        _like(ends, new, ENDS, (len(plan.cuts),))[:] = _ends(plan)
         steps, episodes = _kept(plan, ends[:], arrays[f"data/{plan.dataset.action.keys[0]}"].shape[0])
         for key, array in track(list(arrays.items()), "Copying arrays"):
             own = episodes if key.startswith("meta/") else steps
@@ -103,7 +102,7 @@ def _copy_chunks(store: Path, key: str, metadata: dict[str, Any], kept: np.ndarr
 def convert(plan: Plan, target: Target, folder: Path) -> Plan:
     """Zarr format 2 is written, because Diffusion Policy's own environment cannot read 3."""
     root = zarr.create_group(folder, zarr_format=2)
-    root.create_array(_ENDS, data=_ends(plan), config=_EVERY_CHUNK)
+    root.create_array(ENDS, data=_ends(plan), config=_EVERY_CHUNK)
     columns: dict[str, _Column] = {}
     longest_task = max(len(cut.episode.task) for cut in plan.cuts)
     for take in Conversion(plan, folder).uniform("zarr"):

@@ -11,6 +11,7 @@ from demoweigh.formats.arrow import read_rows
 from demoweigh.formats.files import files_under, last_number, read_json, reading
 from demoweigh.formats.footage import Video
 
+BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 _FIELD = re.compile(r"\{(\w+)(?::(0?\d?d))?\}")
 _VIDEOS = (".mp4", ".mkv", ".avi", ".mov", ".webm")
 

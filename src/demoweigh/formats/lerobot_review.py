@@ -13,9 +13,8 @@ from demoweigh.data.finding import Finding
 from demoweigh.errors import InputError
 from demoweigh.formats.files import listed, read_json, wrong_totals
 from demoweigh.formats.keys import Columns
-from demoweigh.formats.lerobot_files import LeRobotFiles
+from demoweigh.formats.lerobot_files import BOOKKEEPING, LeRobotFiles
 
-_BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 _TOLERANCE = 0.05  # of a column's standard deviation
 
 
@@ -32,10 +31,10 @@ def wrong_features(files: LeRobotFiles, columns: Columns) -> list[str]:
     return _sentences(
         {
             "the declared features {} match no column": [
-                k for k in declared if k not in held and k not in _BOOKKEEPING
+                k for k in declared if k not in held and k not in BOOKKEEPING
             ],
             "the declared shape of {} is wrong": misshapen,
-            "the tables have no {} column": [key for key in _BOOKKEEPING if key not in columns],
+            "the tables have no {} column": [key for key in BOOKKEEPING if key not in columns],
         }
     )
 

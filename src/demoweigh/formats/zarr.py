@@ -25,7 +25,7 @@ from demoweigh.formats.footage import ImageStore, Video
 from demoweigh.formats.limits import refuse_overload
 from demoweigh.formats.options import ReadOptions
 
-_ENDS = "meta/episode_ends"
+ENDS = "meta/episode_ends"
 # Metadata may name any codec, and one of numcodecs' is pickle.
 _CODECS = {
     *("blosc", "zstd", "zlib", "gzip", "lz4", "bz2", "lzma", "delta", "shuffle", "fixedscaleoffset"),
@@ -44,17 +44,17 @@ def open_store(path: Path) -> Iterator[zarr.Group]:
 
 def read(path: Path, options: ReadOptions) -> Dataset:
     described = described_arrays(path)
-    if _ENDS not in described:
-        raise InputError(f"{path} is a Zarr store without {_ENDS}. Give the top folder of a replay buffer.")
+    if ENDS not in described:
+        raise InputError(f"{path} is a Zarr store without {ENDS}. Give the top folder of a replay buffer.")
     videos = path.parent / "videos"
     with open_store(path) as root:
         columns = {
             key.removeprefix("data/"): GuardedArray(path, root, key, described[key])
             for key in sorted(described, key=natural)
-            if key == _ENDS or key.startswith("data/")
+            if key == ENDS or key.startswith("data/")
         }
         assembly = assemble_flat(path, columns, options, ImageStore(path, _camera), videos.is_dir())
-    keys = (*assembly.keys.state, *assembly.keys.action, _ENDS)
+    keys = (*assembly.keys.state, *assembly.keys.action, ENDS)
     if short := listed(f"{key} lacks {columns[key].missing}" for key in keys if columns[key].missing):
         message = f"Chunk files are missing, and their rows read as the fill value: {short}."
         remedy = "Copy the store again, unless those rows really hold nothing but the fill value."

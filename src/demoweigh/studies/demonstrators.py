@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import os
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from demoweigh.data.places import expanded
 from demoweigh.envs.noisy_rollouts import scripted
 from demoweigh.envs.rollouts import Actor
 from demoweigh.envs.task import Task
@@ -33,7 +33,7 @@ def load_setup(task_id: str, options: Mapping[str, Any], demonstrator: str, fold
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     task = Task.named(task_id, **options)
-    run = folder / os.path.expanduser(demonstrator)  # noqa: PTH111 (pathlib raises for ~unknown)
+    run = folder / expanded(demonstrator)
     sources = _module_file(task_id)
     make: Demonstrator
     if demonstrator == "scripted":

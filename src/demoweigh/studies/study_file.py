@@ -3,12 +3,12 @@
 import difflib
 import json
 import math
-import os
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from demoweigh.data.places import expanded
 from demoweigh.errors import InputError
 from demoweigh.studies.learners import LEARNERS
 from demoweigh.studies.study import Study
@@ -131,7 +131,7 @@ KEYS: dict[str, Check] = {
 
 def read_study(source: str | Path, **changes: Any) -> Study:
     """Read a preset by name, or a file. `changes` take the place of its keys; those in `training` merge."""
-    path = PRESETS.get(str(source).lower(), Path(os.path.expanduser(source)))  # noqa: PTH111 (pathlib raises for ~unknown)
+    path = PRESETS.get(str(source).lower(), expanded(source))
     values = _parse(path)
     if isinstance(values.get("training"), dict) and isinstance(changes.get("training"), dict):
         changes["training"] = values["training"] | changes["training"]
