@@ -29,6 +29,9 @@ RECIPES = {
     "kalanos": Recipe("3.11", "kalanos[all]==0.8.2"),
     "democlean": Recipe("3.12", "democlean==0.1.5 lerobot[dataset]==0.7.1"),
     "imitation": Recipe("3.11", "imitation==1.0.1 torch==2.13.0 setuptools<81 mujoco==3.9.0 imageio"),
+    "stable-baselines3": Recipe(
+        "3.11", "stable-baselines3==2.9.2 torch==2.13.0 ale-py==0.12.1 opencv-python-headless"
+    ),
 }
 
 OFFLINE = {

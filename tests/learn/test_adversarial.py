@@ -87,16 +87,12 @@ def test_a_positive_logit_means_demonstration():
 
 def test_the_policys_own_episodes_cannot_be_told_from_its_rollouts():
     """Scaling or clipping that differed between the two sides would give the discriminator an easy win."""
-    config = configured("gail", changes=SMALL | {"start.steps": 0, "anchor": 0})
-    training = Adversarial(demonstrations(BALANCE, lambda states: 1.0, 2.0), BALANCE, config)
-    frozen = training.state.agent
-    own = run_episodes(BALANCE, training.policy.sampling(np.random.default_rng(1)), 500)
+    config = configured("gail", changes=SMALL | {"start.steps": 0, "anchor": 0, "endings": "avoid"})
+    policy = Adversarial(demonstrations(BALANCE, lambda states: 1.0, 2.0), BALANCE, config).policy
+    own = run_episodes(BALANCE, policy.sampling(np.random.default_rng(1)), 500)
     assert (np.abs(own.actions) == 1).mean() > 0.2
-    training._rows = features(training.policy, own.states, own.actions, np.zeros(own.steps)).astype(
-        np.float32
-    )
-    training.state = training.state._replace(weights=np.ones(own.steps))
-    training.imitates_endings = False
+    training = Adversarial(own, BALANCE, config, start=policy)
+    frozen = training.state.agent
     for _ in range(40):
         loss = training.advance()["discriminator_loss"]
         training.state = training.state._replace(agent=frozen)

@@ -22,7 +22,7 @@ def test_changes_by_full_or_unique_name():
         ("dagger", {}, "bc, gail"),
         ("bc", {"beta": 1}, "no single setting"),
         ("gail", {"hidden": 8}, "discriminator.hidden"),
-        ("bc", {"steps": 0}, "whole number above 0"),
+        ("bc", {"steps": 0}, "whole number from 1 to"),
         ("bc", {"steps": 1.5}, "whole number"),
         ("bc", {"validation": 1}, "from 0 to 0.5"),
         ("bc", {"learning_rate": float("nan")}, "above 0"),

@@ -12,9 +12,11 @@ import numpy as np
 
 from demoweigh.api.loading import Data, load
 from demoweigh.api.matching import GivenWeights, matched
-from demoweigh.atomic import refuse_overlap
+from demoweigh.atomic import refuse_overlap, refuse_unwritable
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.labels import read_labels
+from demoweigh.data.places import Place, expanded
+from demoweigh.envs.atari import names_a_game
 from demoweigh.envs.noisy_rollouts import noisy_episodes, scripted
 from demoweigh.envs.rollouts import Actor, returns
 from demoweigh.envs.seeds import stream
@@ -26,11 +28,10 @@ from demoweigh.learn.adversarial import Adversarial
 from demoweigh.learn.cloning import Cloning
 from demoweigh.learn.policy import Policy
 from demoweigh.learn.reinforcement import Reinforcement
-from demoweigh.learn.settings import configured
+from demoweigh.learn.settings import configured, refuse_unknown
 from demoweigh.learn.storage import read_policy
 from demoweigh.numerics.intervals import Interval, mean_interval, rate_interval
 
-Place = str | os.PathLike[str]
 DEFAULT_FOLDER = Path("demoweigh-out")
 
 
@@ -46,6 +47,11 @@ class Run:
     def kept(self) -> Mapping[str, float]:
         """The log's row for `policy`. It is the last, unless cloning overfitted."""
         return runs.kept_row(self.path, self.log)
+
+    @property
+    def env(self) -> str | None:
+        """The id of the run's task, if it has one."""
+        return (read_policy(runs.policy_file(self.path))[1] or {}).get("id")
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -106,13 +112,16 @@ def train(
     `steps` counts the task's steps, or gradient updates for `bc`. `weights` is an audit's folder. `labels` is
     the CSV file that `2iwil` needs. `settings` changes the preset by name, as in `{"beta": 2}`.
     """
-    config = configured(method, preset, {**(settings or {}), **({} if steps is None else {"steps": steps})})
+    refuse_unknown(method)
     _refuse_unfit_inputs(method, data=data, env=env, weights=weights, labels=labels)
     task = Task.named(env, **(env_options or {})) if env else None
     dataset, prior = (None, None) if data is None else _demonstrations(data, weights, task, read_options)
-    confidence = _confidence(Path(labels), dataset) if labels and dataset else None
+    task = task or _recorded_game(dataset)
+    changes = {**(settings or {}), **({} if steps is None else {"steps": steps})}
+    config = configured(method, preset, changes, game=bool(task and task.is_game))
+    confidence = _confidence(expanded(labels), dataset) if labels and dataset else None
     name = task.spec.name if task else dataset and dataset.name
-    folder = Path(out or DEFAULT_FOLDER / f"{name}-{method}-{seed}")
+    folder = expanded(out or DEFAULT_FOLDER / f"{name}-{method}-{seed}")
     refuse_overlap(folder, dataset.paths if dataset else ())
     identity = {
         "method": method,
@@ -149,7 +158,7 @@ def make_trainer(
 
 def load_policy(run: Place) -> Policy:
     """The policy of a run, or of one of its checkpoints: a callable from raw observations to actions."""
-    return read_policy(runs.policy_file(Path(run)))[0]
+    return read_policy(runs.policy_file(expanded(run)))[0]
 
 
 def evaluate(
@@ -171,7 +180,7 @@ def evaluate(
     if video:
         from demoweigh.envs.video import record_video
 
-        record_video(task, actor, Path(video), seed)
+        record_video(task, actor, expanded(video), seed)
     played = noisy_episodes(task, actor, episodes, seed, system_noise=system_noise, purpose="evaluate")
     outcomes = [episode.success for episode in played]
     success = rate_interval(outcomes.count(True), episodes) if set(outcomes) != {None} else None
@@ -196,8 +205,10 @@ def collect(
     A trained policy's actions are drawn from its distribution, unless `sample` is off. The scripts of Atari
     games have the `skill` good, slips or weak.
     """
-    if out is not None and os.path.lexists(out):
-        raise InputError(f"{out} already exists. Choose a new path with --out.")
+    if out is not None:
+        if os.path.lexists(expanded(out)):
+            raise InputError(f"{out} already exists. Choose a new path with --out.")
+        refuse_unwritable(expanded(out))
     if policy != "scripted":
         if skill != "good":
             raise InputError(
@@ -214,7 +225,7 @@ def collect(
     )
     dataset = replace(dataset, env={**dataset.env, "versions": runs.versions()})
     if out is not None:
-        minari.write(dataset, Path(out))
+        minari.write(dataset, expanded(out))
     return dataset
 
 
@@ -249,6 +260,13 @@ def _demonstrations(
     return load(data, **options, state_width=task.state_dim), None
 
 
+def _recorded_game(dataset: Dataset | None) -> Task | None:
+    """Frames mean nothing without their game, so cloning takes it from the set."""
+    if dataset is None or dataset.state_dim or not names_a_game(id := str(dataset.env.get("id"))):
+        return None
+    return Task.named(id.rpartition(":")[2], **dataset.env.get("kwargs", {}))
+
+
 def _confidence(labels: Path, dataset: Dataset) -> np.ndarray:
     quality = read_labels(labels, dataset)
     return np.array([quality.get(id, np.nan) for id in dataset.ids])[dataset.episode_of_step]
@@ -261,7 +279,7 @@ def _digest(values: np.ndarray | None) -> str | None:
 def _in_task(
     run: Place, env: str | None, env_options: Mapping[str, Any] | None, rng: np.random.Generator | None
 ) -> tuple[Task, Actor]:
-    policy, trained_in = read_policy(runs.policy_file(Path(run)))
+    policy, trained_in = read_policy(runs.policy_file(expanded(run)))
     if not trained_in or env not in (None, trained_in["id"]):
         if env is None:
             raise InputError(f"{run} was trained without a task. Name the one to run it in with --env.")

@@ -55,4 +55,4 @@ def command(
         env_options=assigned(env_option),
         **reading,
     )
-    print(describe_run(run.path, run.log, run.kept, has_task=env is not None))
+    print(describe_run(run.path, run.log, run.kept, has_task=run.env is not None))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Frames:
 
 
 class Stacks:
-    """Reads like a uint8 [N, depth × height × width] array, and holds each frame once.
+    """Gives rows like a uint8 [N, depth × height × width] array, and holds each frame once.
 
     A step's row is its own frame after the `depth − 1` before it. Before an episode's start they are black.
     """
@@ -45,6 +46,6 @@ class Stacks:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __getitem__(self, steps: np.ndarray | slice) -> np.ndarray:
+    def take(self, steps: np.ndarray, axis: Literal[0] = 0) -> np.ndarray:
         rows = self._rows[steps]
         return self._frames[rows].reshape(*rows.shape[:-1], self.shape[1])

@@ -58,7 +58,7 @@ class Player:
         return np.where(slipped, rng.integers(court.choices, size=len(actions)), actions)[:, None]
 
     def _landing(self, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The column to go to and the steps left, from [copies, DEPTH, rows, columns] pictures of the ball."""
+        """The column to go to and the steps left, from [copies, DEPTH, rows, columns] of the field."""
         rows, span = field.shape[2], field.shape[3] - 1
         depth, across = _centre(field.sum(3)), _centre(field.sum(2))
         speed, away, column = depth[:, -1] - depth[:, -2], rows - depth[:, -1], across[:, -1]
@@ -90,10 +90,10 @@ def _centre(mass: np.ndarray) -> np.ndarray:
 _PONG = Player(Court(True, 87, 12, 73, 14, 77, 74, (2, 0, 3), 6), 4.2, 6.0)
 _BREAKOUT = Player(Court(False, 0, 38, 75, 5, 79, 76, (3, 1, 2), 4), 5.0, 6.0)  # it stays by serving
 PLAYERS = {
-    "pong": {"good": _PONG, "slips": replace(_PONG, slips=0.2), "weak": replace(_PONG, sight=10)},
+    "pong": {"good": _PONG, "slips": replace(_PONG, slips=0.15), "weak": replace(_PONG, sight=12)},
     "breakout": {
         "good": _BREAKOUT,
-        "slips": replace(_BREAKOUT, slips=0.2),
-        "weak": replace(_BREAKOUT, sight=15),
+        "slips": replace(_BREAKOUT, slips=0.08),
+        "weak": replace(_BREAKOUT, sight=13),
     },
 }

@@ -1,6 +1,5 @@
 """System noise disturbs the world and leaves the recorded action clean. Policy noise is recorded."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,10 @@ from demoweigh.errors import InputError
 
 
 def check_noise(name: str, level: float, action_space: Space | None = None) -> None:
-    if not (math.isfinite(level) and level >= 0):
-        raise InputError(f"{name} is a standard deviation, so it must be 0 or more, not {level}.")
+    if not 0 <= level <= 1e6:
+        raise InputError(
+            f"{name} is a standard deviation, so it must be 0 or more, up to a million, not {level}."
+        )
     continuous = isinstance(action_space, Box) and np.issubdtype(action_space.dtype, np.floating)
     if level and action_space is not None and not continuous:
         raise InputError(f"{name} needs continuous actions, and this task's are {action_space}.")

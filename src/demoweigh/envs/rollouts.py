@@ -24,6 +24,7 @@ action of those copies' episodes.
 """
 
 LONGEST_EPISODE = 100_000
+MOST_EPISODES = 1_000_000
 GAME_COPIES = 4  # a game cannot be paused, so every copy plays on until the last has finished
 
 
@@ -44,8 +45,8 @@ def run_episodes(
     short ones. `wrap` is applied to the vector environment, for instance to add system noise. A game's
     episodes have no states. If `filmed`, they have its frames.
     """
-    if episodes < 1:
-        raise InputError(f"The number of episodes must be at least 1, not {episodes}.")
+    if not 1 <= episodes <= MOST_EPISODES:
+        raise InputError(f"The number of episodes must be from 1 to {MOST_EPISODES:,}, not {episodes}.")
     most = copies or (
         GAME_COPIES if task.is_game else 1024 if is_vectorised(task) else 64 if task.in_envpool else 8
     )

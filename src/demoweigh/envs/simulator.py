@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium as gym
+import loky
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
@@ -98,7 +99,7 @@ class Simulator:
 def simulator_threads() -> int:
     """Every core, unless OMP_NUM_THREADS asks for fewer."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return int(limit) if limit.isdigit() and int(limit) else os.cpu_count() or 1
+    return int(limit) if limit.isdigit() and int(limit) else loky.cpu_count()
 
 
 def is_vectorised(task: Task) -> bool:

@@ -195,19 +195,20 @@ def _describe(dataset: Dataset, name: str) -> dict[str, Any]:
         # No env_spec: Gymnasium would build the game without its preprocessing.
         described["observation_space"] = json.dumps(_screen(screen))
     elif "id" in dataset.env:
-        spec = {"id": dataset.env["id"], "kwargs": dataset.env.get("kwargs", {}), "additional_wrappers": []}
-        described["env_spec"] = json.dumps(spec | _registered(dataset.env["id"]))
+        spec = _spec(dataset.env["id"].rpartition(":")[2], dataset.env.get("kwargs", {}))
+        described["env_spec"] = json.dumps(spec, default=str)
     return described
 
 
-def _registered(id: str) -> dict[str, Any]:
-    """What Minari needs beyond the id to build the environment again, if Gymnasium knows it."""
+def _spec(id: str, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """What Minari needs to build the environment again, as far as Gymnasium knows it."""
     import gymnasium
 
-    spec = gymnasium.registry.get(id)
+    plain, spec = {"id": id, "kwargs": kwargs, "additional_wrappers": []}, gymnasium.registry.get(id)
     if spec is None or not isinstance(spec.entry_point, str):
-        return {}
-    return {"entry_point": spec.entry_point, "max_episode_steps": spec.max_episode_steps}
+        return plain
+    known = {"entry_point": spec.entry_point, "max_episode_steps": spec.max_episode_steps}
+    return plain | known | {"kwargs": {**spec.kwargs, **kwargs}}
 
 
 def _box(rows: np.ndarray) -> dict[str, Any]:

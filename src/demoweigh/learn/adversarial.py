@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from demoweigh.data.dataset import Dataset
+from demoweigh.envs.atari import score_rows
 from demoweigh.envs.seeds import stream
 from demoweigh.envs.task import Task
 from demoweigh.learn.agent import Agent, AgentConfig, Anchor, improve
@@ -20,6 +21,8 @@ from demoweigh.learn.experience import Experience, flat
 from demoweigh.learn.networks import Array, Mlp
 from demoweigh.learn.policy import Policy
 from demoweigh.learn.reinforcement import ACTING_ARCHITECTURE, Acting
+from demoweigh.learn.screens import Network, ScreenNetwork
+from demoweigh.learn.shown import Shown
 from demoweigh.learn.weighting import WeightingConfig, log_weight, step_weights
 
 LEAST_FIRST_LOG_SPREAD = -1.5  # a clone of an exact demonstrator must still explore
@@ -28,13 +31,19 @@ ANCHOR_BATCH = 128
 
 @dataclass(frozen=True)
 class DiscriminatorConfig:
-    """Each round makes `epochs` passes over the agent's steps, against as many demonstration steps."""
+    """Each round makes `epochs` passes over the agent's steps, against as many demonstration steps.
+
+    For a game, `channels` are those of three convolutions, and `score_rows` replaces the first and the
+    past-the-last row that are known to show its score.
+    """
 
     hidden: tuple[int, ...] = (64, 64)
     epochs: int = 1
     minibatches: int = 8
     learning_rate: float = 1e-3
     smoothness: float = 0.1
+    channels: tuple[int, ...] = ()
+    score_rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,7 @@ class AdversarialConfig:
 
 class AdversarialState(NamedTuple):
     agent: Agent
-    discriminator: Trainee[Mlp]
+    discriminator: Trainee[Network]
     weights: np.ndarray
     weighings: Array
     steps: Array
@@ -69,7 +78,8 @@ class AdversarialState(NamedTuple):
 class Adversarial(Acting):
     """`prior` is [N] weights, as from an audit; they also weight the cloned start.
 
-    With `learn_weights` this is WGAIL. With `confidence`, [N] and NaN where unlabelled, it is 2IWIL.
+    With `learn_weights` this is WGAIL. With `confidence`, [N] and NaN where unlabelled, it is 2IWIL. `start`
+    is the clone that the config describes, if it has been trained already.
     """
 
     state: AdversarialState
@@ -84,25 +94,24 @@ class Adversarial(Acting):
         prior: np.ndarray | None = None,
         learn_weights: bool = False,
         confidence: np.ndarray | None = None,
+        start: Policy | None = None,
     ) -> None:
         super().__init__(task, config.agent, seed)
         self.config, self._learn_weights, self._offsets = config, learn_weights, demonstrations.offsets
         self._prior = weights = checked_weights(demonstrations, prior)
+        policy = _exploring(start or clone(demonstrations, weights, config.start, seed, task))
         states, actions = learnable_steps(demonstrations, weights, task)
         self.imitates_endings = config.endings == "imitate" or (
             config.endings == "auto" and not endings_are_failures(demonstrations, actions, task, seed)
         )
-        policy = _exploring(clone(demonstrations, weights, config.start, seed, task))
         ends = terminal_steps(demonstrations, task) * self.imitates_endings
-        self._rows = features(policy, states, actions, ends)
-        self._inputs, self._actions = policy.inputs(states), policy.action_scale.apply(actions)
+        self._shown = shown = Shown(policy, states, actions, ends)
         rng = stream(seed, "networks")
-        network = Mlp.create((self._rows.shape[1], *config.discriminator.hidden, 1), "tanh", rng, 0.1)
+        network = _first_discriminator(policy, shown.width, task, config.discriminator, rng)
         agent = Agent.create(policy, config.agent, rng)
         if confidence is not None:
-            weights = checked_weights(
-                demonstrations, weights * filled_confidence(self._rows, confidence, rng)
-            )
+            filled = filled_confidence(shown.embedded(), confidence, rng)
+            weights = checked_weights(demonstrations, weights * filled)
         self.state = AdversarialState(agent, trainee(network), weights, np.array(0), np.array(0))
 
     @property
@@ -116,7 +125,7 @@ class Adversarial(Acting):
         batches = minibatches(
             task_rewards.size, config.discriminator.epochs, config.discriminator.minibatches, rng
         )
-        shown = self._rows[draw(state.weights, batches.size, rng).reshape(batches.shape)]
+        shown = self._shown.rows(draw(state.weights, batches.size, rng)).reshape(*batches.shape, -1)
         discriminator, rewards, judged = _judge(
             state.discriminator,
             state.agent.policy,
@@ -146,18 +155,28 @@ class Adversarial(Acting):
             return None
         updates = self.config.agent.epochs * self.config.agent.minibatches
         rows = draw(self.state.weights, updates * ANCHOR_BATCH, rng).reshape(updates, -1)
-        return Anchor(self._inputs[rows], self._actions[rows], self.config.anchor * (1 - progress) ** 2)
+        return Anchor(*self._shown.scaled(rows), self.config.anchor * (1 - progress) ** 2)
 
     def _reweigh(self) -> None:
         state, config = self.state, self.config.weighting
-        logit, density = _appraise(
-            state.discriminator.parameters, state.agent.policy, self._rows, self._inputs, self._actions
-        )
-        logs = log_weight(np.asarray(logit), np.asarray(density), config.beta, first=not state.weighings)
+        shown, networks = self._shown, (state.discriminator.parameters, state.agent.policy)
+        logit, density = shown.over_all(
+            lambda steps: _appraise(*networks, shown.rows(steps), *shown.scaled(steps))
+        ).T
+        logs = log_weight(logit, density, config.beta, first=not state.weighings)
         self.state = state._replace(
             weights=step_weights(logs, self._prior, self._offsets, config),
             weighings=np.array(config.due(self.steps / self.config.steps)),
         )
+
+
+def _first_discriminator(
+    policy: Policy, width: int, task: Task, config: DiscriminatorConfig, rng: np.random.Generator
+) -> Network:
+    if not policy.sees_screens:
+        return Mlp.create((width, *config.hidden, 1), "tanh", rng, 0.1)
+    widths, score = (*config.hidden, 1 + width - policy.state_dim), config.score_rows or score_rows(task.spec)
+    return ScreenNetwork.create(policy.state_scale, config.channels, widths, rng, 0.1, score)
 
 
 def _exploring(policy: Policy) -> Policy:
@@ -167,7 +186,7 @@ def _exploring(policy: Policy) -> Policy:
 
 @partial(jax.jit, static_argnames=("config", "discount"))
 def _judge(
-    discriminator: Trainee[Mlp],
+    discriminator: Trainee[Network],
     policy: Policy,
     experience: Experience,
     batches: tuple[Array, Array],
@@ -175,12 +194,12 @@ def _judge(
     imitates_endings: Array,
     config: DiscriminatorConfig,
     discount: float,
-) -> tuple[Trainee[Mlp], Array, dict[str, Array]]:
+) -> tuple[Trainee[Network], Array, dict[str, Array]]:
     """Train the discriminator on a round, and have it pay for each of the round's steps."""
     ends, real = flat(experience.terminated) * imitates_endings, flat(experience.real)
     rows = features(policy, flat(experience.states[:-1]), flat(experience.sent), ends)
 
-    def loss(network: Mlp, batch: tuple[Array, Array]) -> Array:
+    def loss(network: Network, batch: tuple[Array, Array]) -> Array:
         own, shown = batch
         return discriminator_loss(network, rows[own], real[own], shown, mass, config.smoothness)
 
@@ -191,9 +210,7 @@ def _judge(
 
 
 @jax.jit
-def _appraise(
-    network: Mlp, policy: Policy, rows: Array, inputs: Array, actions: Array
-) -> tuple[Array, Array]:
-    """The logit of each demonstration step, and the policy's log density for it in the actions' own units."""
+def _appraise(network: Network, policy: Policy, rows: Array, inputs: Array, actions: Array) -> Array:
+    """[steps, 2]: each step's logit, and the policy's log density for it in the actions' own units."""
     stretch = jax.numpy.log(policy.action_scale.spread).sum()
-    return logits(network, rows), policy.log_density(inputs, actions) - stretch
+    return jax.numpy.stack([logits(network, rows), policy.log_density(inputs, actions) - stretch], axis=1)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from demoweigh.learn.critic import Critic, advantages
+from demoweigh.learn.critic import Critic, advantages, error
 from demoweigh.learn.descent import Trainee, descend, mean_of, minibatches, trainee
 from demoweigh.learn.experience import Experience, flat
 from demoweigh.learn.networks import Array
@@ -16,6 +16,7 @@ from demoweigh.learn.policy import Learned, Policy
 from demoweigh.learn.policy_steps import Samples, clipped_loss, divergence, trust_region_step
 
 RATE_RANGE = (1e-6, 3e-3)
+MEASURED_SCREENS = 128  # enough to judge how far a round moved the policy
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,10 @@ class AgentConfig:
 
     `divergence` is the KL divergence by which a round should move the policy. TRPO keeps within it. PPO
     starts at `learning_rate`, and raises or lowers the rate to meet it. With `anneal` it falls to a twentieth
-    by the end of the run, so that the last policy is a settled one.
+    by the end of the run, so that the last policy is a settled one. At 0, PPO's rate stays fixed.
+
+    `entropy` is PPO's bonus for it. A game's critic reads the policy's last hidden layer, and `critic_pull`
+    is the weight with which its error also trains that layer.
     """
 
     policy_step: Literal["ppo", "trpo"] = "ppo"
@@ -40,6 +44,8 @@ class AgentConfig:
     learning_rate: float = 3e-4
     critic_hidden: tuple[int, ...] = (64, 64)
     critic_rate: float = 1e-3
+    entropy: float = 0.0
+    critic_pull: float = 0.0
 
 
 class Agent(NamedTuple):
@@ -50,7 +56,8 @@ class Agent(NamedTuple):
 
     @classmethod
     def create(cls, policy: Policy, config: AgentConfig, rng: np.random.Generator) -> "Agent":
-        critic = Critic.create(policy.state_dim, config.critic_hidden, rng)
+        width = policy.respond(np.zeros((config.copies, policy.state_dim), policy.state_type))[0].shape[1]
+        critic = Critic.create(width, config.critic_hidden, rng)
         return cls(policy, trainee(policy.learned).moments, np.float32(config.learning_rate), critic)
 
 
@@ -88,34 +95,51 @@ def _improve(
     config: AgentConfig,
 ) -> tuple[Agent, dict[str, Array]]:
     policy, real = agent.policy, flat(experience.real)
-    inputs = policy.inputs(experience.states)
-    values = agent.critic.values(flat(inputs)).reshape(inputs.shape[:2])
+    values = agent.critic.values(flat(experience.embeddings)).reshape(experience.embeddings.shape[:2])
     ends = experience.terminated, experience.truncated
     gains = flat(advantages(rewards, values, *ends, config.discount, config.trace_decay))
-    inputs, drawn, targets = flat(inputs[:-1]), flat(experience.drawn), gains + flat(values[:-1])
-    critic, critic_loss = agent.critic.fitted(inputs, targets, real, batches, config.critic_rate)
+    embeddings, targets = flat(experience.embeddings[:-1]), gains + flat(values[:-1])
+    critic, critic_loss = agent.critic.fitted(embeddings, targets, real, batches, config.critic_rate)
 
     gains -= mean_of(gains, real)
     gains /= jnp.sqrt(mean_of(jnp.square(gains), real)) + 1e-8
-    samples = Samples(inputs, drawn, policy.log_density(inputs, drawn), gains, real)
+    inputs, outputs = policy.inputs(flat(experience.states[:-1])), flat(experience.outputs)
+    samples = Samples(
+        inputs, outputs, flat(experience.drawn), gains, critic.returns.scale.apply(targets), real
+    )
     if config.policy_step == "trpo":
         learned, moments = trust_region_step(policy, samples, limit), agent.moments
     else:
-        learned, moments = _proximal_steps(agent, samples, batches, anchor, config.clip)
+        learned, moments = _proximal_steps(agent._replace(critic=critic), samples, batches, anchor, config)
 
-    moved = divergence(policy, policy.having(learned), samples)
-    rate = jnp.clip(agent.rate * jnp.clip((limit / (moved + 1e-12)) ** 0.25, 0.5, 1.25), *RATE_RANGE)
-    entropy = mean_of(policy.head.entropy(policy.outputs(inputs)), real)  # type: ignore[union-attr]
+    if policy.sees_screens:
+        samples = _some(samples, batches[0, :MEASURED_SCREENS])
+    moved, rate = divergence(policy.having(learned), samples), agent.rate
+    if config.divergence:
+        rate = jnp.clip(rate * jnp.clip((limit / (moved + 1e-12)) ** 0.25, 0.5, 1.25), *RATE_RANGE)
+    entropy = mean_of(policy.head.entropy(outputs), real)  # type: ignore[union-attr]
     metrics = {"critic_loss": critic_loss, "divergence": moved, "entropy": entropy}
     return Agent(policy.having(learned), moments, rate, critic), metrics
 
 
+def _some(samples: Samples, rows: Array) -> Samples:
+    return jax.tree.map(lambda column: column[rows], samples)
+
+
 def _proximal_steps(
-    agent: Agent, samples: Samples, batches: Array, anchor: Anchor | None, clip: float
+    agent: Agent, samples: Samples, batches: Array, anchor: Anchor | None, config: AgentConfig
 ) -> Trainee[Learned]:
     def loss(learned: Learned, batch: tuple[Array, Array]) -> Array:
         (rows, update), policy = batch, agent.policy.having(learned)
-        value = clipped_loss(policy, jax.tree.map(lambda column: column[rows], samples), clip)
+        some = _some(samples, rows)
+        embedding, outputs = policy.respond(some.inputs)
+        value = clipped_loss(policy.head, outputs, some, config.clip)
+        if config.entropy:
+            value -= config.entropy * mean_of(policy.head.entropy(outputs), some.real)  # type: ignore[union-attr]
+        if config.critic_pull:
+            value += config.critic_pull * error(
+                agent.critic.network.parameters, embedding, some.targets, some.real
+            )
         if anchor is None:
             return value
         return (

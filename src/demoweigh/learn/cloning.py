@@ -13,13 +13,17 @@ import numpy as np
 import optax
 
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.frames import Stacks
+from demoweigh.envs import atari
 from demoweigh.envs.seeds import stream
 from demoweigh.envs.task import Task
 from demoweigh.errors import InputError
 from demoweigh.learn.networks import Array, Scale
 from demoweigh.learn.policy import Architecture, Policy
+from demoweigh.learn.screens import screen_scale
 
 CHUNK = 250  # updates between two looks at the losses
+SCREEN_PART = 10  # updates whose frames are gathered at once
 LARGEST_VALUE = 1e30
 MOST_CHOICES = 10_000
 VALIDATION_STEPS = 4096
@@ -68,11 +72,12 @@ class Cloning:
             dataset, states, actions, self._trained_on, self.config.architecture, seed, task
         )
         self.state = CloningState(policy, ADAM.init(policy.learned), np.array(0))
-        scaled = [policy.inputs(states), policy.action_scale.apply(actions)]
-        self._rows = np.concatenate(scaled, axis=1, dtype=np.float32)
+        self._columns = policy.inputs(states), policy.action_scale.apply(actions)
+        self._part = SCREEN_PART if policy.sees_screens else CHUNK
         self._validation = None
         if validating.any():
-            self._validation = self._rows[draw(weights * validating, VALIDATION_STEPS, stream(seed, "check"))]
+            count = VALIDATION_STEPS // 8 if policy.sees_screens else VALIDATION_STEPS
+            self._validation = self._steps(draw(weights * validating, count, stream(seed, "check")))
 
     @property
     def steps(self) -> int:
@@ -87,14 +92,21 @@ class Cloning:
         config, done = self.config, self.steps
         count = min(CHUNK, config.steps - done)
         drawn = draw(self._trained_on, CHUNK * config.batch_size, stream(self._seed, "batches", done))
-        batches = self._rows.take(drawn.reshape(CHUNK, -1), axis=0)
         progress = (done + np.arange(CHUNK)) / config.steps * config.cosine_decay
         rates = (config.learning_rate * 0.5 * (1 + np.cos(np.pi * progress))).astype(np.float32)
-        policy, moments, loss = _descend(self.state.policy, self.state.moments, batches, rates, count)
+        (policy, moments, _), total = self.state, 0.0
+        for first in range(0, count, self._part):
+            part, updates = slice(first, first + self._part), min(self._part, count - first)
+            batches = self._steps(drawn.reshape(CHUNK, -1)[part])
+            policy, moments, loss = _descend(policy, moments, batches, rates[part], updates)
+            total += float(loss)
         self.state = CloningState(policy, moments, np.array(done + count))
         if self._validation is None:
-            return {"loss": float(loss)}
-        return {"loss": float(loss), "validation_loss": float(_loss(policy, self._validation))}
+            return {"loss": total / count}
+        return {"loss": total / count, "validation_loss": float(_loss(policy, *self._validation))}
+
+    def _steps(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        return tuple(column.take(rows, axis=0) for column in self._columns)
 
 
 def clone(
@@ -118,16 +130,16 @@ def draw(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
     return rng.permutation(np.searchsorted(edges[:-1], points, side="right"))
 
 
-def learnable_steps(
-    dataset: Dataset, weights: np.ndarray, task: Task | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The states, and the actions as the task would have carried them out, in float32.
+def learnable_steps(dataset: Dataset, weights: np.ndarray, task: Task | None) -> tuple[Any, np.ndarray]:
+    """The states, and the actions as the task would have carried them out, in float32. A game's are `Stacks`.
 
     A step of weight 0 may hold anything. It is given the values of the weightiest step, to keep sums finite.
     """
-    if not dataset.state_dim or not dataset.action_dim:
+    is_game = task is not None and task.is_game
+    if not (dataset.state_dim or is_game) or not dataset.action_dim:
         raise InputError(
-            f"{dataset.name} needs both states and actions. Name them with --state and --action."
+            f"{dataset.name} needs both states and actions. Name them with --state and --action. "
+            "Images can be learned from only in Atari games."
         )
     rows = np.where(weights > 0, np.arange(dataset.steps), weights.argmax())
     states, actions = dataset.states[rows], dataset.actions[rows]
@@ -143,7 +155,8 @@ def learnable_steps(
     if task:
         task.refuse_misfit(dataset, actions)
         actions = task.clip(actions)
-    return states.astype(np.float32), actions.astype(np.float32)
+    learnable = Stacks(dataset, atari.DEPTH, atari.FRAME) if is_game else states.astype(np.float32)
+    return learnable, actions.astype(np.float32)
 
 
 def checked_weights(dataset: Dataset, weights: np.ndarray | None) -> np.ndarray:
@@ -168,7 +181,7 @@ def held_out_episodes(
 
 def _first_policy(
     dataset: Dataset,
-    states: np.ndarray,
+    states: Any,
     actions: np.ndarray,
     weights: np.ndarray,
     architecture: Architecture,
@@ -179,25 +192,30 @@ def _first_policy(
     bounds = task.bounds if task else (actions.min(axis=0), actions.max(axis=0))
     if discrete and bounds[1][0] - bounds[0][0] >= MOST_CHOICES:
         raise InputError(f"{dataset.name} has over {MOST_CHOICES:,} discrete actions. Store them as floats.")
-    scales = [
-        Scale.fit(values, weights) if architecture.normalise else Scale.identity(values.shape[1])
-        for values in (states, actions)
-    ]
-    return Policy.create(architecture, scales[0], scales[1], bounds, discrete, stream(seed, "policy"))
+
+    def scale(values: Any) -> Scale:
+        if isinstance(values, Stacks):
+            return screen_scale(values if architecture.normalise else None)
+        return Scale.fit(values, weights) if architecture.normalise else Scale.identity(values.shape[1])
+
+    return Policy.create(
+        architecture, scale(states), scale(actions), bounds, discrete, stream(seed, "policy")
+    )
 
 
 @jax.jit
-def _loss(policy: Policy, rows: Array) -> Array:
-    return -policy.log_density(rows[:, : policy.state_dim], rows[:, policy.state_dim :]).mean()
+def _loss(policy: Policy, inputs: Array, actions: Array) -> Array:
+    return -policy.log_density(inputs, actions).mean()
 
 
 @jax.jit
-def _descend(policy: Policy, moments: Any, batches: Array, rates: Array, count: int) -> tuple[Any, ...]:
+def _descend(policy: Policy, moments: Any, batches: Any, rates: Array, count: int) -> tuple[Any, ...]:
     def update(index: Array, carried: tuple[Any, ...]) -> tuple[Any, ...]:
         learned, moments, total = carried
-        loss, slopes = jax.value_and_grad(lambda x: _loss(policy.having(x), batches[index]))(learned)
+        batch = [column[index] for column in batches]
+        loss, slopes = jax.value_and_grad(lambda x: _loss(policy.having(x), *batch))(learned)
         directions, moments = ADAM.update(slopes, moments)
         return jax.tree.map(lambda x, d: x - rates[index] * d, learned, directions), moments, total + loss
 
     learned, moments, total = jax.lax.fori_loop(0, count, update, (policy.learned, moments, 0.0))
-    return policy.having(learned), moments, total / count
+    return policy.having(learned), moments, total

@@ -53,10 +53,14 @@ class Critic(NamedTuple):
         scaled = returns.scale.apply(targets)
 
         def loss(network: Mlp, rows: Array) -> Array:
-            return mean_of(jnp.square(network(inputs[rows])[:, 0] - scaled[rows]), real[rows])
+            return error(network, inputs[rows], scaled[rows], real[rows])
 
         network, mean_loss = descend(self.network, loss, batches, rate)
         return Critic(network, returns), mean_loss
+
+
+def error(network: Mlp, inputs: Array, scaled_targets: Array, real: Array) -> Array:
+    return mean_of(jnp.square(network(inputs)[:, 0] - scaled_targets), real)
 
 
 def advantages(

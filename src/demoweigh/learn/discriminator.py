@@ -2,12 +2,12 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from demoweigh.learn.descent import mean_of
 from demoweigh.learn.heads import Categorical
-from demoweigh.learn.networks import Array, Mlp
+from demoweigh.learn.networks import Array
 from demoweigh.learn.policy import Policy
+from demoweigh.learn.screens import Network
 
 
 def features(policy: Policy, states: Array, actions: Array, ends: Array) -> Array:
@@ -15,18 +15,28 @@ def features(policy: Policy, states: Array, actions: Array, ends: Array) -> Arra
 
     `actions` are inside the task's bounds. `ends` is 1 on a step that terminated its episode.
     """
-    xp, scaled = states.__array_namespace__(), policy.action_scale.apply(actions)
+    return joined(policy, policy.inputs(states), actions, ends)
+
+
+def joined(policy: Policy, seen: Array, actions: Array, ends: Array) -> Array:
+    """`seen`, then the scaled or one-hot action, then `ends`, all in the type of `seen`."""
+    xp, scaled = seen.__array_namespace__(), policy.action_scale.apply(actions)
     if isinstance(policy.head, Categorical):
-        scaled = (scaled == xp.arange(policy.head.choices)).astype(np.float32)
-    return xp.concatenate([policy.inputs(states), scaled, ends[:, None]], axis=1)
+        scaled = scaled == xp.arange(policy.head.choices)
+    return xp.concatenate([seen, scaled.astype(seen.dtype), ends[:, None].astype(seen.dtype)], axis=1)
 
 
-def logits(network: Mlp, rows: Array) -> Array:
+def logits(network: Network, rows: Array) -> Array:
     return network(rows)[:, 0]
 
 
 def discriminator_loss(
-    network: Mlp, agent_rows: Array, real: Array, demonstration_rows: Array, mass: Array, smoothness: float
+    network: Network,
+    agent_rows: Array,
+    real: Array,
+    demonstration_rows: Array,
+    mass: Array,
+    smoothness: float,
 ) -> Array:
     """E_agent[−log D] + E_demo[−w log(1 − D)], where D = sigmoid(−logit) is the probability of "agent".
 

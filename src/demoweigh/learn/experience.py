@@ -12,12 +12,15 @@ from demoweigh.learn.policy import Policy
 class Experience(NamedTuple):
     """Arrays are [length, copies, ...], but `states` (raw) has a row more: row t + 1 follows from row t.
 
-    `drawn` is the scaled action as sampled, whose density the policy step needs. `sent` is the raw action
-    after clipping, which the task and the discriminator see. Rows that are not `real` only reset a copy.
-    The task's reward is kept apart, so that imitation cannot read it.
+    `embeddings`, also a row longer, and `outputs` are the policy's response to the states. `drawn` is the
+    scaled action as sampled, whose density the policy step needs. `sent` is the raw action after clipping,
+    which the task and the discriminator see. Rows that are not `real` only reset a copy. The task's
+    reward is kept apart, so that imitation cannot read it.
     """
 
     states: Array
+    embeddings: Array
+    outputs: Array
     drawn: Array
     sent: Array
     terminated: Array
@@ -30,14 +33,18 @@ def gather(
 ) -> tuple[Experience, np.ndarray]:
     """Sample `length` steps in each copy. Also returns the task's [length, copies] rewards."""
     policy = policy.on_host()
-    states, rows = [simulator.states.astype(np.float32)], []
-    for _ in range(length):
-        drawn = policy.head.sample(policy.outputs(policy.inputs(states[-1])), rng)
+    states: np.ndarray = np.empty((length + 1, *simulator.states.shape), policy.state_type)
+    states[0], embeddings, rows = simulator.states, [], []
+    for t in range(length):
+        embedding, outputs = policy.respond(policy.inputs(states[t]))
+        drawn = policy.head.sample(outputs, rng)
         step = simulator.step(policy.action_scale.undo(drawn))
-        states.append(step.next_states.astype(np.float32))
-        rows.append((drawn, step.actions, step.terminated, step.truncated, step.real, step.rewards))
+        states[t + 1] = step.next_states
+        embeddings.append(embedding)
+        rows.append((outputs, drawn, step.actions, step.terminated, step.truncated, step.real, step.rewards))
+    embeddings.append(policy.respond(policy.inputs(states[-1]))[0])
     *columns, rewards = (np.array(column, dtype=np.float32) for column in zip(*rows, strict=True))
-    return Experience(np.array(states), *columns), rewards
+    return Experience(states, np.array(embeddings), *columns), rewards
 
 
 def flat(values: Array) -> Array:

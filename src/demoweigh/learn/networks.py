@@ -1,7 +1,7 @@
 """Networks that take a batch, and run in whichever of NumPy and JAX holds their arrays.
 
 Training compiles them with JAX. Acting runs the same code in NumPy, where a small batch costs a few
-microseconds and nothing is compiled. Other kinds of input need only other networks here.
+microseconds and nothing is compiled.
 """
 
 from collections.abc import Sequence
@@ -74,8 +74,18 @@ class Mlp:
         return cls(matrices, tuple(np.zeros(width, dtype=np.float32) for width in widths[1:]), activation)
 
     def __call__(self, inputs: Array) -> Array:
+        return self.last(self.hidden(inputs))
+
+    def respond(self, inputs: Array) -> tuple[Array, Array]:
+        """What a critic should read, which for vectors is the inputs themselves, and the outputs."""
+        return inputs, self(inputs)
+
+    def hidden(self, inputs: Array) -> Array:
         xp = inputs.__array_namespace__()
         for matrix, bias in zip(self.matrices[:-1], self.biases, strict=False):
             inputs = inputs @ matrix + bias
             inputs = xp.tanh(inputs) if self.activation == "tanh" else xp.where(inputs > 0, inputs, 0)
-        return inputs @ self.matrices[-1] + self.biases[-1]
+        return inputs
+
+    def last(self, hidden: Array) -> Array:
+        return hidden @ self.matrices[-1] + self.biases[-1]

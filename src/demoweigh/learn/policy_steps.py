@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 
 from demoweigh.learn.descent import mean_of
+from demoweigh.learn.heads import Head
 from demoweigh.learn.networks import Array
 from demoweigh.learn.policy import Learned, Policy
 
@@ -17,29 +18,31 @@ BACKTRACKS = 10
 
 
 class Samples(NamedTuple):
-    """Flat rows. `log_density` is that of the policy which drew the actions."""
+    """Flat rows. `outputs` are what the actions were drawn from. `targets` are the critic's, scaled."""
 
     inputs: Array
+    outputs: Array
     drawn: Array
-    log_density: Array
     advantages: Array
+    targets: Array
     real: Array
 
 
-def density_ratio(policy: Policy, samples: Samples) -> Array:
-    return jnp.exp(jnp.minimum(policy.log_density(samples.inputs, samples.drawn) - samples.log_density, 20.0))
+def density_ratio(head: Head, outputs: Array, samples: Samples) -> Array:
+    new, old = (head.log_density(values, samples.drawn) for values in (outputs, samples.outputs))
+    return jnp.exp(jnp.minimum(new - old, 20.0))
 
 
-def clipped_loss(policy: Policy, samples: Samples, clip: float) -> Array:
+def clipped_loss(head: Head, outputs: Array, samples: Samples, clip: float) -> Array:
     """PPO's objective, negated."""
-    ratio = density_ratio(policy, samples)
+    ratio = density_ratio(head, outputs, samples)
     gain = jnp.minimum(ratio * samples.advantages, jnp.clip(ratio, 1 - clip, 1 + clip) * samples.advantages)
     return -mean_of(gain, samples.real)
 
 
-def divergence(old: Policy, new: Policy, samples: Samples) -> Array:
-    """The mean of KL(old ‖ new) over the sampled states."""
-    each = old.head.divergence(old.outputs(samples.inputs), new.outputs(samples.inputs))  # type: ignore[union-attr]
+def divergence(policy: Policy, samples: Samples) -> Array:
+    """The mean over the sampled states of KL(the policy that drew the actions ‖ `policy`)."""
+    each = policy.head.divergence(samples.outputs, policy.outputs(samples.inputs))  # type: ignore[union-attr]
     return mean_of(each, samples.real)
 
 
@@ -48,10 +51,11 @@ def trust_region_step(policy: Policy, samples: Samples, limit: Array) -> Learned
     start, unravel = ravel_pytree(policy.learned)
 
     def gain(x: Array) -> Array:
-        return mean_of(density_ratio(policy.having(unravel(x)), samples) * samples.advantages, samples.real)
+        ratio = density_ratio(policy.head, policy.having(unravel(x)).outputs(samples.inputs), samples)
+        return mean_of(ratio * samples.advantages, samples.real)
 
     def distance(x: Array) -> Array:
-        return divergence(policy, policy.having(unravel(x)), samples)
+        return divergence(policy.having(unravel(x)), samples)
 
     _, curvature = jax.linearize(jax.grad(distance), start)
 

@@ -15,6 +15,7 @@ from demoweigh.learn.critic import Moments
 from demoweigh.learn.experience import Experience, Scoreboard, flat, gather
 from demoweigh.learn.networks import Array, Scale
 from demoweigh.learn.policy import Architecture, Policy
+from demoweigh.learn.screens import screen_scale
 
 ACTING_ARCHITECTURE = Architecture(hidden=(64, 64), activation="tanh", head="gaussian")
 FIRST_SPREAD = 0.6  # of half the action's range
@@ -65,12 +66,12 @@ class ReinforcementState(NamedTuple):
 
 
 class Reinforcement(Acting):
-    """Learns from the task's own reward, to make demonstrators."""
+    """Learns from the task's own reward, to make demonstrators. Of a game's points it uses only the sign."""
 
     def __init__(self, task: Task, config: ReinforcementConfig, seed: int = 0) -> None:
         super().__init__(task, config.agent, seed)
         self.config, rng = config, stream(seed, "policy")
-        scales = Scale.identity(task.state_dim), _action_scale(task)
+        scales = screen_scale() if task.is_game else Scale.identity(task.state_dim), _action_scale(task)
         policy = Policy.create(config.architecture, *scales, task.bounds, task.discrete, rng)
         agent = Agent.create(policy, config.agent, rng)
         self.state = ReinforcementState(agent, Moments.empty(task.state_dim), np.array(0))
@@ -78,8 +79,10 @@ class Reinforcement(Acting):
     def advance(self) -> dict[str, float]:
         experience, rewards, rng = self._act()
         progress = self.steps / self.config.steps
-        agent, metrics = improve(self.state.agent, experience, rewards, self.config.agent, progress, rng)
-        agent, seen = _rescaled(agent, self.state.seen, experience)
+        paid, seen = np.sign(rewards) if self._task.is_game else rewards, self.state.seen
+        agent, metrics = improve(self.state.agent, experience, paid, self.config.agent, progress, rng)
+        if not self._task.is_game:
+            agent, seen = _rescaled(agent, seen, experience)
         self.state = ReinforcementState(agent, seen, np.array(self.steps + int(experience.real.sum())))
         return self._scoreboard.record(experience, rewards) | {k: float(v) for k, v in metrics.items()}
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from demoweigh.atomic import staged_directory, staged_file
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.records import NUMBER, reading_back, typed
 from demoweigh.data.weights import FILE_NAME as WEIGHTS
 from demoweigh.data.weights import Weights
 from demoweigh.errors import InputError
@@ -28,7 +29,7 @@ POLICY, STATE, CHECKPOINTS = "policy.safetensors", "state.safetensors", "checkpo
 CHECKPOINT_COUNT = 25
 OVERFITTING = 0.5  # how far held-out loss may rise above its best, as a share of that
 SECONDS_BETWEEN_SAVES = 10.0
-LIBRARIES = ("demoweigh", "jax", "optax", "numpy", "gymnasium", "envpool", "mujoco")
+LIBRARIES = ("demoweigh", "jax", "optax", "numpy", "gymnasium", "envpool", "mujoco", "ale-py")
 
 
 class Trainer(Protocol):
@@ -80,7 +81,9 @@ def complete(
     log: list[dict[str, float]] = []
     if (folder / STATE).exists():
         arrays, notes = read_arrays(folder / STATE)
-        trainer.state, log = filled(trainer.state, arrays, folder / STATE), notes["log"]
+        with reading_back(folder / STATE, "state of a run", "Delete it to train again from the start."):
+            log = typed(notes, {"log": [{"steps": int, "seconds": NUMBER}]})["log"]
+            trainer.state = filled(trainer.state, arrays)
     if (folder / POLICY).exists() and log:
         return log
     _train(trainer, folder, log, record["env"])
@@ -88,7 +91,9 @@ def complete(
         Weights.of(dataset, trainer.weights).save(folder / WEIGHTS)
     with staged_file(folder / CURVE) as draft:
         draw_curve(log, draft)
-    save_policy(folder / POLICY, *read_policy(_checkpoints(folder)[kept_row(folder, log)["steps"]]))
+    kept = kept_row(folder, log)
+    policy = trainer.policy if kept is log[-1] else read_policy(_checkpoints(folder)[kept["steps"]])[0]
+    save_policy(folder / POLICY, policy, record["env"])
     return log
 
 
@@ -145,11 +150,11 @@ def _train(trainer: Trainer, folder: Path, log: list[dict[str, float]], env: dic
 
 
 def _save(trainer: Trainer, folder: Path, log: list[dict[str, float]]) -> None:
-    save_tree(folder / STATE, trainer.state, {"log": log})
     with staged_file(folder / METRICS) as draft, draft.open("w", newline="") as file:
         writer = csv.DictWriter(file, list(log[0]))
         writer.writeheader()
         writer.writerows({name: value for name, value in row.items() if not math.isnan(value)} for row in log)
+    save_tree(folder / STATE, trainer.state, {"log": log})  # last, since it says what is done
 
 
 def _refuse_divergence(metrics: Mapping[str, float], steps: int) -> None:
@@ -164,7 +169,7 @@ def _differences(old: Any, new: Any, name: str = "") -> Iterator[tuple[str, Any,
     if isinstance(old, dict) and isinstance(new, dict):
         for key in new | old:
             yield from _differences(old.get(key), new.get(key), f"{name}.{key}".lstrip("."))
-    elif old != new:
+    elif old != new and (old is not None or new):  # a setting added since is off unless it is set
         yield name, old, new
 
 

@@ -1,0 +1,93 @@
+"""The DQN network, for four stacked frames of a game."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import register_dataclass
+
+from demoweigh.data.frames import Stacks
+from demoweigh.envs.atari import DEPTH, FRAME, PIXELS, SIDE
+from demoweigh.learn.convolution import convolved, folded
+from demoweigh.learn.networks import Array, Mlp, Scale
+
+# Kernels of 8, 4 and 3 pixels, with strides of 4, 2 and 1.
+STRIDES, TAPS = (4, 2, 1), (2, 2, 3)
+CELLS, LAST_SIDE = SIDE // 4, 7
+CONTRAST = 64.0  # the grey levels that count as 1, once the background is gone
+BACKGROUND_STEPS = 500
+
+
+def screen_scale(stacks: Stacks | None = None) -> Scale:
+    """Takes away the usual frame of `stacks`, so that moving things stand out. Else scales to 0 to 1."""
+    if stacks is None:
+        return Scale.of(np.zeros(PIXELS), np.full(PIXELS, 255))
+    sample = stacks.take(np.linspace(0, len(stacks) - 1, BACKGROUND_STEPS).astype(int))[:, -FRAME:]
+    return Scale.of(np.tile(np.median(sample, axis=0), DEPTH), np.full(PIXELS, CONTRAST))
+
+
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class ScreenNetwork:
+    """Takes uint8 rows that start with a stack. `background` and `gain` scale each pixel, and never learn.
+
+    Further columns, such as a one-hot action, each switch on an output that is added to the first.
+    """
+
+    background: Array
+    gain: Array
+    kernels: tuple[Array, ...]
+    biases: tuple[Array, ...]
+    dense: Mlp
+
+    @classmethod
+    def create(
+        cls,
+        scale: Scale,
+        channels: Sequence[int],
+        widths: Sequence[int],
+        rng: np.random.Generator,
+        last_gain: float,
+        hidden_rows: Sequence[int] = (0, 0),
+    ) -> "ScreenNetwork":
+        """`widths` are those of the dense layers. It is blind to each frame's `hidden_rows`, half-open."""
+        gain = (1 / scale.spread).reshape(DEPTH, SIDE, SIDE)
+        gain[:, slice(*hidden_rows)] = 0
+        shapes = [
+            (taps, taps, out, stride**2 * into)
+            for taps, stride, into, out in zip(TAPS, STRIDES, (DEPTH, *channels), channels, strict=False)
+        ]
+        kernels = (rng.standard_normal(s, np.float32) * (2 / (s[0] * s[1] * s[3])) ** 0.5 for s in shapes)
+        dense = Mlp.create((LAST_SIDE**2 * channels[-1], *widths), "relu", rng, last_gain)
+        biases = tuple(np.zeros(width, np.float32) for width in channels)
+        return cls(_cells(scale.centre[None]), _cells(gain.reshape(1, -1)), tuple(kernels), biases, dense)
+
+    @jax.jit
+    def respond(self, rows: Array) -> tuple[Array, Array]:
+        """The last hidden layer, and the outputs."""
+        background, gain = jax.lax.stop_gradient((self.background, self.gain))
+        # Four neighbouring pixels move as one word.
+        words = jax.lax.bitcast_convert_type(rows[:, :PIXELS].reshape(len(rows), -1, 4), jnp.uint32)
+        pictures = (_cells(words).view(jnp.uint8) - background) * gain
+        pictures = convolved(pictures, self.kernels[0], self.biases[0], channels_last=True)
+        for stride, kernel, bias in zip(STRIDES[1:], self.kernels[1:], self.biases[1:], strict=True):
+            pictures = convolved(folded(pictures, stride), kernel, bias)
+        embedding = self.dense.hidden(pictures.reshape(-1, len(rows)).T.astype(jnp.float32))
+        outputs = self.dense.last(embedding)
+        if rows.shape[1] > PIXELS:
+            outputs = outputs[:, :1] + (outputs[:, 1:] * rows[:, PIXELS:]).sum(1, keepdims=True)
+        return embedding, outputs
+
+    def __call__(self, rows: Array) -> Array:
+        return self.respond(rows)[1]
+
+
+Network = Mlp | ScreenNetwork
+
+
+def _cells(stacks: Array) -> Array:
+    """[batch, stack] as [CELLS, CELLS, batch, the values of a 4 × 4 cell in (frame, row, column) order]."""
+    blocks = stacks.reshape(len(stacks), DEPTH, CELLS, 4, CELLS, -1)
+    return blocks.transpose(2, 4, 0, 1, 3, 5).reshape(CELLS, CELLS, len(stacks), -1)

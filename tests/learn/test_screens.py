@@ -1,0 +1,63 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import conv2d
+
+from demoweigh.learn.screens import ScreenNetwork, screen_scale
+
+RNG = np.random.default_rng(0)
+STACKS = RNG.integers(0, 256, (3, 4, 84, 84), dtype=np.uint8)
+
+
+def network(outputs=5, **options):
+    return ScreenNetwork.create(
+        screen_scale(), (6, 8, 7), (16, outputs), np.random.default_rng(1), 1.0, **options
+    )
+
+
+def in_torch(first, second, third, biases, dense):
+    """The DQN network as usually written, with the folded kernels laid out as 8 × 8, 4 × 4 and 3 × 3."""
+    first = first.reshape(2, 2, -1, 4, 4, 4).permute(2, 3, 0, 4, 1, 5).reshape(-1, 4, 8, 8)
+    second = second.reshape(2, 2, 8, 2, 2, 6).permute(2, 5, 0, 3, 1, 4).reshape(8, 6, 4, 4)
+    pictures = torch.tensor(STACKS) / 255
+    for kernel, bias, stride in zip(
+        (first, second, third.permute(2, 3, 0, 1)), biases, (4, 2, 1), strict=True
+    ):
+        pictures = conv2d(pictures, kernel, bias, stride).relu()
+    return (pictures.flatten(1) @ dense[0]).relu() @ dense[1]
+
+
+def test_outputs_and_gradients_are_those_of_torchs_convolutions():
+    ours, rows = network(), STACKS.reshape(3, -1)
+    ours.biases[1][:] = RNG.normal(0, 0.2, 8)
+    kernels, biases, dense = (
+        [torch.tensor(array, requires_grad=True) for array in part]
+        for part in (ours.kernels, ours.biases, ours.dense.matrices)
+    )
+    expected = in_torch(*kernels, biases, dense)
+    expected.square().sum().backward()
+    slopes = jax.grad(lambda net: jnp.square(net(rows)).sum())(ours)
+
+    def error(found, due):
+        return np.linalg.norm(found - due.detach().numpy()) / due.norm().item()
+
+    assert error(ours(rows), expected) < 0.02
+    for found, leaf in zip((*slopes.kernels, *slopes.biases), kernels + biases, strict=True):
+        assert error(found, leaf.grad) < 0.12  # bfloat16 tips a few units over ReLU's edge
+    assert not slopes.gain.any() and not slopes.background.any()
+
+
+@pytest.mark.parametrize(("row", "seen"), [(2, True), (3, False), (9, False), (10, True)])
+def test_hidden_rows_and_no_others_are_unseen(row, seen):
+    blind, changed = network(hidden_rows=(3, 10)), STACKS.copy()
+    changed[:, :, row] = 255 - changed[:, :, row]
+    assert (blind(changed.reshape(3, -1)) != blind(STACKS.reshape(3, -1))).any() == seen
+
+
+def test_a_further_column_switches_on_its_own_output():
+    three, rows = network(3), STACKS.reshape(3, -1)
+    plain = np.asarray(three(rows))
+    joined = three(np.hstack([rows, np.uint8([[0, 0], [1, 0], [0, 1]])]))[:, 0]
+    assert np.asarray(joined) == pytest.approx(plain[:, 0] + [0, plain[1, 1], plain[2, 2]], abs=1e-5)
