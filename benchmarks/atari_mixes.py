@@ -9,10 +9,10 @@ from benchmarks.tables import WORK
 from demoweigh.envs.atari_scripts import PLAYERS
 from demoweigh.studies.grid import seed_of
 
-STEPS_EACH = 20_000
+STEPS_EACH = 50_000
 GAMES_RECORDED = {  # enough to hold STEPS_EACH
-    "Pong": {"good": 3, "slips": 4, "weak": 4},
-    "Breakout": {"good": 12, "slips": 20, "weak": 20},
+    "Pong": {"good": 4, "slips": 8, "weak": 8},
+    "Breakout": {"good": 28, "slips": 40, "weak": 40},
 }
 
 

@@ -1,14 +1,18 @@
 """Demonstrations whose state lacks what the demonstrator aimed at, with footage that shows it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
+import av
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.episode import Footage
 from demoweigh.data.layout import Layout
+from demoweigh.formats.footage import Video
 
 SIDE, FPS = 128, 20
 BIN = np.array([0.9, 0.85])
@@ -33,9 +37,13 @@ class Drawn:
 
 @dataclass(frozen=True)
 class Filmed:
-    """`informed` has the hidden values in its state, and `sloppy` [E] marks the sloppy episodes."""
+    """The footage of `blind` lacks the block, and `informed` has the block's place in its state.
+
+    `sloppy` [E] marks the sloppy episodes.
+    """
 
     dataset: Dataset
+    blind: Dataset
     informed: Dataset
     sloppy: np.ndarray
 
@@ -58,20 +66,53 @@ def picking(
     runs = [_fetch(rng, SHAKE * (kind == 1), WANDER * (kind == 2)) for kind in kinds]
     states, moves, blocks = zip(*runs, strict=True)
     actions = [s[:, :2] + 3 * m if targets else m for s, m in zip(states, moves, strict=True)]
-    footage = [
-        Drawn(partial(_table_top, table, colours, rng.uniform(0.1, 0.9, (clutter, 2)), *look), len(look[0]))
-        for look in zip(states, blocks, rng.uniform(0.85, 1.15, episodes), strict=True)
-    ]
-    plain = replace(
-        Dataset.from_arrays(states, actions, fps=FPS), state=Layout(("hand",), ("x", "y", "gripper"))
-    )
-    informed = [np.hstack(pair) for pair in zip(states, blocks, strict=True)]
-    return Filmed(with_footage(plain, footage), Dataset.from_arrays(informed, actions, fps=FPS), kinds > 0)
+    discs, lights = rng.uniform(0.1, 0.9, (episodes, clutter, 2)), rng.uniform(0.85, 1.15, episodes)
+    plain = Dataset.from_arrays(states, actions, fps=FPS)
+    plain = replace(plain, state=Layout(("hand",), ("x", "y", "gripper")))
+
+    def filmed(places: Sequence[np.ndarray]) -> Dataset:
+        scenes = zip(discs, states, places, lights, strict=True)
+        return with_footage(
+            plain, [Drawn(partial(_table_top, table, colours, *s), len(s[1])) for s in scenes]
+        )
+
+    informed = Dataset.from_arrays(list(map(np.hstack, zip(states, blocks, strict=True))), actions, fps=FPS)
+    return Filmed(filmed(blocks), filmed([places - 10 for places in blocks]), informed, kinds > 0)
 
 
-def with_footage(dataset: Dataset, footage: Sequence[Drawn]) -> Dataset:
+def images_only(dataset: Dataset) -> Dataset:
+    episodes = tuple(replace(episode, states=episode.states[:, :0]) for episode in dataset)
+    return replace(dataset, episodes=episodes, state=Layout((), ()))
+
+
+def with_footage(dataset: Dataset, footage: Sequence[Footage]) -> Dataset:
     pairs = zip(dataset, footage, strict=True)
     return replace(dataset, episodes=tuple(replace(e, cameras={"top": frames}) for e, frames in pairs))
+
+
+def spoiled(
+    frames: Sequence[np.ndarray], check: str, start: int, stop: int, blur: float = 2
+) -> list[np.ndarray]:
+    """With the fault that `check` should find, from `start` (1 or more) to `stop`."""
+    spoil = {
+        "black_video": lambda frame: frame // 32,
+        "frozen_video": lambda frame: frames[start - 1],
+        "blurred_video": lambda frame: np.asarray(
+            Image.fromarray(frame).filter(ImageFilter.GaussianBlur(blur))
+        ),
+    }[check]
+    return [spoil(frame) if start <= step < stop else frame for step, frame in enumerate(frames)]
+
+
+def as_video(path: Path, frames: Iterable[np.ndarray], size: tuple[int, int] = (SIDE, SIDE)) -> Video:
+    """Lossy H.264, with a key frame every second."""
+    with av.open(str(path), "w") as container:
+        options = {"g": str(FPS), "crf": "26", "preset": "veryfast", "threads": "1"}
+        stream = container.add_stream("libx264", rate=FPS, width=size[0], height=size[1], options=options)
+        for pixels in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
+        container.mux(stream.encode())
+    return Video(path)
 
 
 def _wander(rng: np.random.Generator, steps: int) -> np.ndarray:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from demoweigh.api.loading import Data, load
+from demoweigh.api.loading import Data, each_of, load
 from demoweigh.api.viewing import camera_options, with_videos
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.labels import read_labels
+from demoweigh.data.places import Place, expanded
 from demoweigh.errors import InputError
 from demoweigh.quality.assessment import Assessment
 from demoweigh.quality.audit import assess
@@ -19,7 +20,6 @@ from demoweigh.report.audit_folder import default_folder, refuse_unusable, write
 from demoweigh.report.audit_page import notebook_html
 from demoweigh.report.audit_summary import summary_text
 
-Place = str | os.PathLike[str]
 Labels = Place | Mapping[Any, float | str]
 
 
@@ -37,7 +37,7 @@ class Audit(Assessment):
 
     def save(self, out: Place) -> "Audit":
         """Write the audit folder, in place of an earlier one if need be, and return the saved audit."""
-        folder = _path(out)
+        folder = expanded(out)
         refuse_unusable(folder, self.inputs)
         saved = replace(self, request=replace(self.request, folder=folder))
         write_folder(saved, saved.request, folder)
@@ -68,16 +68,16 @@ def audit(
     and success flags out of the scores. `camera` names one or more cameras, whose video is checked and
     whose image features join the state. `encoder` is a model on the Hugging Face Hub, a folder, or "pixels".
     """
-    given = [item for part in data for item in (part if isinstance(part, list | tuple) else [part])]
+    given = each_of(data)
     paths = [item for item in given if isinstance(item, str | os.PathLike) and item != ""]
-    inputs = [path for path in map(_path, paths) if os.path.lexists(path)]
-    label_files = [_path(labels)] if isinstance(labels, str | os.PathLike) else []
+    inputs = [path for path in map(expanded, paths) if os.path.lexists(path)]
+    label_files = [expanded(labels)] if isinstance(labels, str | os.PathLike) else []
     if out is not None and out is not True:
-        refuse_unusable(_path(out), inputs + label_files)
+        refuse_unusable(expanded(out), inputs + label_files)
     cameras, model = camera_options(camera, encoder)
     dataset = load(*given, **with_videos(read_options, given, cameras))
     inputs += [*dataset.paths, *label_files]
-    folder = default_folder(dataset.name, inputs) if out is True else None if out is None else _path(out)
+    folder = default_folder(dataset.name, inputs) if out is True else None if out is None else expanded(out)
     if folder:
         refuse_unusable(folder, inputs)
     assessment = assess(dataset, epsilon, _labels(labels, dataset), not ignore_outcomes, cameras, model)
@@ -87,13 +87,9 @@ def audit(
     return result.save(folder) if folder else result
 
 
-def _path(place: Place) -> Path:
-    return Path(os.path.expanduser(place))  # noqa: PTH111 (pathlib raises for ~unknown)
-
-
 def _labels(labels: Labels | None, dataset: Dataset) -> dict[str, float]:
     if isinstance(labels, str | os.PathLike):
-        return read_labels(_path(labels), dataset)
+        return read_labels(expanded(labels), dataset)
     if labels is not None and not hasattr(labels, "items"):
         raise InputError(f"Labels are a CSV file or a mapping from ids to qualities, not {labels!r:.60}.")
     qualities = {} if labels is None else {str(id): _quality(id, value) for id, value in labels.items()}

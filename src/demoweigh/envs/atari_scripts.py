@@ -33,23 +33,23 @@ class Court:
 
 @dataclass(frozen=True)
 class Player:
-    """Moves to within `slack` columns of where the ball will land, and otherwise waits in the middle.
+    """Follows the ball, aiming at where it will be in `lead` steps, or where it lands if that is sooner.
 
-    Until the last moment it allows `early_slack`. It ignores a ball that is more than `sight` rows away.
-    A share `slips` of its actions are random.
+    It moves when more than `slack` columns off, and until the last moment allows `early_slack`. With no ball
+    in view it waits in the middle. A share `slips` of its actions are random.
     """
 
     court: Court
     slack: float
     early_slack: float
-    sight: float = SIDE
+    lead: float = 3.0
     slips: float = 0.0
 
     def __call__(self, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         court, stacks = self.court, states.reshape(-1, DEPTH, SIDE, SIDE)
         stacks = (stacks.swapaxes(2, 3) if court.turned else stacks)[..., court.left : court.right]
         lit = np.maximum(stacks[:, :, court.far : court.paddle + 1].astype(np.float32) - court.floor, 0)
-        target, steps_left = self._landing(lit[:, :, : court.line - court.far])
+        target, steps_left = self._aim(lit[:, :, : court.line - court.far])
         gap = target - _resting_place(lit[:, :, -1])
         slack = np.where(steps_left < LAST_MOMENT, self.slack, self.early_slack)
         left, stay, right = court.actions
@@ -57,19 +57,15 @@ class Player:
         slipped = rng.random(len(actions)) < self.slips
         return np.where(slipped, rng.integers(court.choices, size=len(actions)), actions)[:, None]
 
-    def _landing(self, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _aim(self, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The column to go to and the steps left, from [copies, DEPTH, rows, columns] of the field."""
         rows, span = field.shape[2], field.shape[3] - 1
         depth, across = _centre(field.sum(3)), _centre(field.sum(2))
-        speed, away, column = depth[:, -1] - depth[:, -2], rows - depth[:, -1], across[:, -1]
-        earlier, drift = np.diff(across[:, -3:]).T
-        bounced = (np.minimum(column, span - column) < np.abs(earlier)) & (
-            np.abs(drift) < np.abs(earlier) - 0.5
-        )
-        drift = np.where(bounced, np.copysign(earlier, span / 2 - column), drift)
-        steps_left = away / np.maximum(speed, 0.5)
-        landing = span - np.abs((column + drift * steps_left) % (2 * span) - span)  # the walls reflect it
-        return np.where((speed > 0) & (away < self.sight), landing, span / 2), steps_left
+        speed, drift = depth[:, -1] - depth[:, -2], np.nan_to_num(across[:, -1] - across[:, -2])
+        steps_left = np.where(speed > 0, (rows - depth[:, -1]) / np.maximum(speed, 0.5), np.inf)
+        ahead = across[:, -1] + drift * np.minimum(steps_left, self.lead)
+        reflected = span - np.abs(ahead % (2 * span) - span)  # by the walls
+        return np.nan_to_num(reflected, nan=span / 2), steps_left
 
 
 def _resting_place(paddles: np.ndarray) -> np.ndarray:
@@ -90,10 +86,10 @@ def _centre(mass: np.ndarray) -> np.ndarray:
 _PONG = Player(Court(True, 87, 12, 73, 14, 77, 74, (2, 0, 3), 6), 4.2, 6.0)
 _BREAKOUT = Player(Court(False, 0, 38, 75, 5, 79, 76, (3, 1, 2), 4), 5.0, 6.0)  # it stays by serving
 PLAYERS = {
-    "pong": {"good": _PONG, "slips": replace(_PONG, slips=0.15), "weak": replace(_PONG, sight=12)},
+    "pong": {"good": _PONG, "slips": replace(_PONG, slips=0.15), "weak": replace(_PONG, lead=0.0)},
     "breakout": {
         "good": _BREAKOUT,
-        "slips": replace(_BREAKOUT, slips=0.08),
-        "weak": replace(_BREAKOUT, sight=13),
+        "slips": replace(_BREAKOUT, slips=0.1),
+        "weak": replace(_BREAKOUT, lead=0.8),
     },
 }

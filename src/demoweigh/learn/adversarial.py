@@ -34,7 +34,8 @@ class DiscriminatorConfig:
     """Each round makes `epochs` passes over the agent's steps, against as many demonstration steps.
 
     For a game, `channels` are those of three convolutions, and `score_rows` replaces the first and the
-    past-the-last row that are known to show its score.
+    past-the-last row that are known to show its score. `motion_only` also hides whatever stands still:
+    scenery such as a wall of bricks tells how far a game has got, and not how it is being played.
     """
 
     hidden: tuple[int, ...] = (64, 64)
@@ -44,6 +45,7 @@ class DiscriminatorConfig:
     smoothness: float = 0.1
     channels: tuple[int, ...] = ()
     score_rows: tuple[int, ...] = ()
+    motion_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,8 @@ def _first_discriminator(
     if not policy.sees_screens:
         return Mlp.create((width, *config.hidden, 1), "tanh", rng, 0.1)
     widths, score = (*config.hidden, 1 + width - policy.state_dim), config.score_rows or score_rows(task.spec)
-    return ScreenNetwork.create(policy.state_scale, config.channels, widths, rng, 0.1, score)
+    network = ScreenNetwork.create(policy.state_scale, config.channels, widths, rng, 0.1, score)
+    return replace(network, motion_only=config.motion_only)
 
 
 def _exploring(policy: Policy) -> Policy:

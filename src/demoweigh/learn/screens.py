@@ -1,12 +1,13 @@
 """The DQN network, for four stacked frames of a game."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import register_dataclass
+from scipy.ndimage import uniform_filter
 
 from demoweigh.data.frames import Stacks
 from demoweigh.envs.atari import DEPTH, FRAME, PIXELS, SIDE
@@ -16,16 +17,21 @@ from demoweigh.learn.networks import Array, Mlp, Scale
 # Kernels of 8, 4 and 3 pixels, with strides of 4, 2 and 1.
 STRIDES, TAPS = (4, 2, 1), (2, 2, 3)
 CELLS, LAST_SIDE = SIDE // 4, 7
-CONTRAST = 64.0  # the grey levels that count as 1, once the background is gone
-BACKGROUND_STEPS = 500
+LEAST_SPREAD = 6.0  # grey levels
+BACKGROUND_STEPS = 2000
 
 
 def screen_scale(stacks: Stacks | None = None) -> Scale:
-    """Takes away the usual frame of `stacks`, so that moving things stand out. Else scales to 0 to 1."""
+    """Standardises each pixel by its neighbourhood in `stacks`, so that a ball outshines a wall of bricks.
+
+    Without `stacks` it scales to 0 to 1.
+    """
     if stacks is None:
         return Scale.of(np.zeros(PIXELS), np.full(PIXELS, 255))
     sample = stacks.take(np.linspace(0, len(stacks) - 1, BACKGROUND_STEPS).astype(int))[:, -FRAME:]
-    return Scale.of(np.tile(np.median(sample, axis=0), DEPTH), np.full(PIXELS, CONTRAST))
+    variance = uniform_filter(sample.var(axis=0).reshape(SIDE, SIDE), 3).ravel()
+    spread = LEAST_SPREAD + 2 * np.sqrt(np.maximum(variance, 0))
+    return Scale.of(np.tile(np.median(sample, axis=0), DEPTH), np.tile(spread, DEPTH))
 
 
 @register_dataclass
@@ -33,6 +39,7 @@ def screen_scale(stacks: Stacks | None = None) -> Scale:
 class ScreenNetwork:
     """Takes uint8 rows that start with a stack. `background` and `gain` scale each pixel, and never learn.
 
+    With `motion_only`, each stack is its own background, so whatever stands still in it is unseen.
     Further columns, such as a one-hot action, each switch on an output that is added to the first.
     """
 
@@ -41,6 +48,7 @@ class ScreenNetwork:
     kernels: tuple[Array, ...]
     biases: tuple[Array, ...]
     dense: Mlp
+    motion_only: bool = field(default=False, metadata={"static": True})
 
     @classmethod
     def create(
@@ -70,7 +78,10 @@ class ScreenNetwork:
         background, gain = jax.lax.stop_gradient((self.background, self.gain))
         # Four neighbouring pixels move as one word.
         words = jax.lax.bitcast_convert_type(rows[:, :PIXELS].reshape(len(rows), -1, 4), jnp.uint32)
-        pictures = (_cells(words).view(jnp.uint8) - background) * gain
+        cells = _cells(words).view(jnp.uint8).astype(jnp.float32)
+        if self.motion_only:
+            background = jnp.tile(sum(jnp.split(cells, DEPTH, axis=-1)) / DEPTH, DEPTH)
+        pictures = (cells - background) * gain
         pictures = convolved(pictures, self.kernels[0], self.biases[0], channels_last=True)
         for stride, kernel, bias in zip(STRIDES[1:], self.kernels[1:], self.biases[1:], strict=True):
             pictures = convolved(folded(pictures, stride), kernel, bias)

@@ -39,7 +39,7 @@ _RANGES = {
     "discount": (0, 0.9999),
     "trace_decay": (0, 1),
 }
-_ONLY_FOR_GAMES = ("channels", "score_rows", "critic_pull")
+_ONLY_FOR_GAMES = ("channels", "score_rows", "motion_only", "critic_pull")
 _NOT_FOR_GAMES = ("policy_step", "smoothness", "activation", "components", "spread_from_state", "squash")
 _COUNTS = {"channels": 3, "score_rows": 2}
 LONGEST_ROUND, LONGEST_GAME_ROUND = 100_000_000, 65_536

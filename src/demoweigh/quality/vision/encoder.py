@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 import math
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from demoweigh.data.places import expanded
 from demoweigh.errors import InputError, import_extra
 from demoweigh.formats.files import read_json
 from demoweigh.formats.footage import as_image
@@ -29,7 +29,7 @@ class Encoder:
         self.name = name
         self._torch = import_extra("torch", "images")
         self._transformers = import_extra("transformers", "images")
-        local = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises for ~unknown)
+        local = expanded(name)
         with self._blamed():
             self._folder = local if local.is_dir() else _download(name)
             self.identity = [_digest(self._folder / file) for file in _FILES]

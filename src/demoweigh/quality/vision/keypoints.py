@@ -15,8 +15,8 @@ from demoweigh.quality.vision.cache import Arrays
 from demoweigh.quality.vision.encoder import Encoder
 from demoweigh.quality.vision.looks import SIDE, Camera, Looks
 
-ENCODED_FRAMES = 2000  # of a camera, but in each episode:
-FEWEST_ENCODED, MOST_ENCODED = 6, 16
+ENCODED_FRAMES = 2000  # of a camera
+FEWEST_ENCODED, MOST_ENCODED = 6, 64  # of an episode
 BACKGROUND_THUMBNAILS, BACKGROUND_FRAMES = 600, 48
 FAINT = 0.01  # of a channel's usual response; a keypoint with less is drawn to the middle
 CHUNK = 256

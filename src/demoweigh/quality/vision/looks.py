@@ -55,11 +55,8 @@ class Camera:
     def footage(self, position: int) -> Footage:
         return self.dataset.episodes[position].cameras[self.name]
 
-    def closely(self, position: int) -> Looks:
-        """At every step."""
-        steps = len(self.dataset.episodes[position])
-        closer = _look(self.footage(position), steps, 1, self.cache) if self.stride > 1 else None
-        return closer or self.looks[position]
+    def closely(self, position: int, start: int, stop: int) -> Looks | None:
+        return _look(self.footage(position), range(start, stop), self.cache)
 
 
 def watch(dataset: Dataset, name: str) -> Camera:
@@ -69,7 +66,7 @@ def watch(dataset: Dataset, name: str) -> Camera:
     # Decoding video releases the interpreter's lock. Reading small stored images only fights over it.
     threads = min(os.cpu_count() or 1, MOST_THREADS) if any(f.video for f in filmed.values()) else 1
     with ThreadPoolExecutor(threads) as pool:
-        found = pool.map(lambda p: _look(filmed[p], dataset.lengths[p], stride, cache), filmed)
+        found = pool.map(lambda p: _look(filmed[p], range(0, dataset.lengths[p], stride), cache), filmed)
         watched = zip(filmed, track(found, "Watching the footage", len(filmed)), strict=True)
         return Camera(name, dataset, stride, {p: looks for p, looks in watched if looks}, cache)
 
@@ -86,12 +83,12 @@ def _stride(dataset: Dataset, example: Footage) -> int:
     return 1 if small else usual
 
 
-def _look(footage: Footage, length: int, stride: int, cache: Cache) -> Looks | None:
-    """None for footage that is empty or cannot be read."""
+def _look(footage: Footage, wanted: range, cache: Cache) -> Looks | None:
+    """At the `wanted` steps that there are, and the last. None if the footage is empty or cannot be read."""
     try:
-        if not (count := min(footage.count(), length)):
+        if not (stop := min(footage.count(), wanted.stop)):
             return None
-        steps = np.unique(np.append(np.arange(0, count, stride), count - 1))
+        steps = np.unique(np.append(np.arange(wanted.start, stop, wanted.step), stop - 1))
         if footage.video is None:
             return Looks(steps, **_summaries(footage, steps))
         path, start = footage.video

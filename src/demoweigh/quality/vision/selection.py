@@ -10,15 +10,16 @@ import numpy as np
 
 from demoweigh.data.dataset import Dataset
 from demoweigh.quality.scoring.regression import ERROR_FLOOR, FOLDS, Basis, Equations, mean_square
-from demoweigh.quality.scoring.steps import Steps
+from demoweigh.quality.scoring.steps import FEWEST_EPISODES, Steps
 from demoweigh.quality.vision.keypoints import Sightings
 
 MOST_KEYPOINTS = 4
 SAMPLE_STEPS = 4000
 UNITS = 96
 FINALISTS = 10
-LEAST_GAIN = 0.07  # of the logarithm of the error
-SIGMAS = 3.0
+# The least gain in the logarithm of the error, as it is and in standard errors over the episodes.
+# Where there is no state to fall back on, any gain will do.
+CLEAR_GAIN, ANY_GAIN = (0.07, 3.0), (0.005, 0.0)
 FARTHEST = 4.0  # standard deviations
 
 
@@ -26,7 +27,11 @@ def telling_keypoints(
     dataset: Dataset, steps: Steps, sightings: Sequence[Sightings], rows: np.ndarray
 ) -> np.ndarray:
     """Those that help with one task's `steps`, standardised, at the flat `rows`. There may be no column."""
-    sample = np.sort(np.random.default_rng(0).permutation(len(steps.rows))[:SAMPLE_STEPS])
+    # Between two frames, a keypoint on the robot would give away where it is going.
+    looked_at = np.flatnonzero(np.isin(steps.rows, min((source.rows for source in sightings), key=len)))
+    if len(np.unique(steps.owner[looked_at])) < FEWEST_EPISODES:
+        return np.empty((len(rows), 0))
+    sample = np.sort(np.random.default_rng(0).permutation(looked_at)[:SAMPLE_STEPS])
     pairs = np.concatenate([source.at(dataset, steps.rows[sample]) for source in sightings], axis=1)
     states = steps.states[sample] if dataset.state_dim else np.zeros((len(sample), 1), np.float32)
     chosen = _choose(states, steps.actions[sample], steps.owner[sample], np.nan_to_num(standardised(pairs)))
@@ -49,12 +54,13 @@ def _choose(states: np.ndarray, actions: np.ndarray, owner: np.ndarray, pairs: n
     """Add the best of the `pairs` [n, C, 2] to the state, while that clearly helps on held-out episodes."""
     chosen: list[int] = []
     error = _errors(states, actions, owner)
+    least, sigmas = CLEAR_GAIN if states.any() else ANY_GAIN
     while len(chosen) < MOST_KEYPOINTS:
         finalists = _promising(states, actions, pairs)
         errors = [_errors(np.hstack([states, pairs[:, n]]), actions, owner) for n in finalists]
         best = int(np.argmin(np.mean(errors, axis=1)))
         gain = error - errors[best]
-        if gain.mean() < max(LEAST_GAIN, SIGMAS * gain.std() / np.sqrt(max(len(gain) - 1, 1))):
+        if gain.mean() < max(least, sigmas * gain.std() / np.sqrt(max(len(gain) - 1, 1))):
             break
         chosen.append(int(finalists[best]))
         states, error = np.hstack([states, pairs[:, finalists[best]]]), errors[best]

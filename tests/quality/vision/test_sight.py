@@ -1,0 +1,100 @@
+"""Audits of a scene whose goal shows only in the picture."""
+
+import numpy as np
+import pytest
+from huggingface_hub import constants
+from sklearn.metrics import roc_auc_score
+
+import demoweigh
+from benchmarks.filmed_scenes import as_video, images_only, picking, spoiled, with_footage
+from demoweigh import InputError
+from demoweigh.quality.vision.encoder import Encoder
+
+VIDEO_CHECKS = ("black_video", "frozen_video", "blurred_video")
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return picking(200, 30, clutter=2)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def disagreement(audit):
+    return audit.metrics.other_episodes.action_variance
+
+
+def suggests_camera(audit):
+    return any(suggestion.kind == "camera" for suggestion in audit.advice.suggestions)
+
+
+def video_findings(audit):
+    return [finding for result in audit.checks if result.check in VIDEO_CHECKS for finding in result.findings]
+
+
+def test_a_camera_that_shows_the_goal_removes_false_disagreement_and_a_blind_one_changes_nothing(scene):
+    plain, informed = demoweigh.audit(scene.dataset), demoweigh.audit(scene.informed)
+    seeing, blind = (demoweigh.audit(d, camera="top", encoder="pixels") for d in (scene.dataset, scene.blind))
+    assert suggests_camera(plain) and not suggests_camera(seeing) and not suggests_camera(informed)
+    assert disagreement(seeing) < disagreement(plain) / 2
+    assert roc_auc_score(~scene.sloppy, [episode.score for episode in seeing.episodes]) > 0.9
+    assert video_findings(seeing) == []
+    assert blind.sight.features == 0
+    np.testing.assert_array_equal(blind.weights.values, plain.weights.values)
+    assert len(seeing.weights.values_for(scene.dataset)) == scene.dataset.steps
+
+
+def test_a_set_of_images_alone_is_audited_unasked(scene, tmp_path):
+    audit = demoweigh.audit(images_only(scene.dataset), out=tmp_path / "audit")
+    assert audit.sight.features > 0
+    assert [result.check for result in audit.checks if result.status == "crashed"] == []
+    assert roc_auc_score(~scene.sloppy, [episode.score for episode in audit.episodes]) > 0.8
+
+
+def test_faults_in_lossy_video_are_found_at_their_steps(scene, tmp_path):
+    few = scene.dataset.select(scene.dataset.ids[:8])
+    films = [list(episode.cameras["top"].frames(range(len(episode)))) for episode in few]
+    for position, check in enumerate(VIDEO_CHECKS):
+        films[position] = spoiled(films[position], check, 10, 30)
+    filmed = with_footage(few, [as_video(tmp_path / f"{p}.mp4", film) for p, film in enumerate(films)])
+    found = video_findings(demoweigh.audit(filmed, camera="top", encoder="pixels"))
+    assert sorted((f.episode, f.check) for f in found) == list(zip(few.ids, VIDEO_CHECKS, strict=False))
+    for finding in found:
+        assert (finding.start, finding.stop) == pytest.approx((10, 30), abs=2)
+
+
+def test_the_pretrained_encoder_runs_once_and_a_damaged_cache_is_rebuilt(scene, cache, monkeypatch):
+    few, calls, encode = scene.dataset.select(scene.dataset.ids[:10]), [], Encoder.__call__
+    monkeypatch.setattr(Encoder, "__call__", lambda *given: calls.append(1) or encode(*given))
+    first = demoweigh.audit(few, camera="top")
+    assert len(calls) == len(few)
+    np.testing.assert_array_equal(demoweigh.audit(few, camera="top").weights.values, first.weights.values)
+    assert len(calls) == len(few)
+    for file in cache.rglob("*.safetensors"):
+        file.write_bytes(file.read_bytes()[:100])
+    np.testing.assert_array_equal(demoweigh.audit(few, camera="top").weights.values, first.weights.values)
+    assert len(calls) == 2 * len(few)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"camera": "wrist"}, "Give --camera one of top"),
+        ({"encoder": "pixels"}, "needs a camera"),
+        ({"camera": 3}, "a camera's key"),
+        ({"camera": "top", "encoder": "."}, "Could not use the encoder"),
+    ],
+)
+def test_unusable_options_are_refused(scene, options, cause):
+    with pytest.raises(InputError, match=cause):
+        demoweigh.audit(scene.dataset, **options)
+
+
+def test_real_footage_raises_no_alarm(real_data):
+    audit = demoweigh.audit(real_data / "lerobot20-gr00t-picknplace", camera="ego_view", encoder="pixels")
+    assert {result.status for result in audit.checks if result.check in VIDEO_CHECKS} == {"ran"}
+    assert video_findings(audit) == []
