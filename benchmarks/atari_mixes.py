@@ -12,7 +12,7 @@ from demoweigh.studies.grid import seed_of
 STEPS_EACH = 50_000
 GAMES_RECORDED = {  # enough to hold STEPS_EACH
     "Pong": {"good": 4, "slips": 8, "weak": 8},
-    "Breakout": {"good": 28, "slips": 40, "weak": 40},
+    "Breakout": {"good": 32, "slips": 40, "weak": 40},
 }
 
 

@@ -48,16 +48,27 @@ def brief(monkeypatch, tmp_path):
     """Training is cut short, and `train-with` stops where tests/official takes over: at the other trainer."""
     from demoweigh.api import studying, training
 
+    def short(env):
+        return {"env_options": {"max_num_frames_per_episode": 200}} if "ALE" in str(env) else {}
+
     def train(method, data=None, *, train=training.train, settings=None, **options):
         shutil.rmtree(options.get("out") or "demoweigh-out", ignore_errors=True)
         small = {} if method == "bc" else {"agent.copies": 2, "agent.length": 8}
         small |= {} if method in ("bc", "ppo") else {"start.steps": 0}
-        return train(method, data, settings=small | (settings or {}), **options | {"steps": 1})
+        return train(
+            method,
+            data,
+            settings=small | (settings or {}),
+            **options | short(options.get("env")) | {"steps": 1},
+        )
+
+    def collect(env=None, policy="scripted", episodes=10, *, collect=training.collect, **options):
+        return collect(env, policy, episodes, **options | short(env))
 
     def study(source, out, study=studying.study, **options):
         return study(source, out, **options | {"workers": 0})
 
-    for module, call in ((training, train), (studying, study)):
+    for module, call in ((training, train), (training, collect), (studying, study)):
         for owner in (demoweigh, module):  # in this order, or the lazy name would keep the stand-in
             monkeypatch.setattr(owner, call.__name__, call)
     monkeypatch.setattr(demoweigh, "audit_many", functools.partial(demoweigh.audit_many, workers=0))

@@ -26,7 +26,11 @@ def played(tmp_path_factory):
 
 def test_a_clone_takes_its_game_from_the_set_and_fits_the_script(played, tmp_path):
     run = demoweigh.train(
-        "bc", played, out=tmp_path / "run", steps=250, settings=NETWORK | {"learning_rate": 3e-3}
+        "bc",
+        played,
+        out=tmp_path / "run",
+        steps=250,
+        settings=NETWORK | {"learning_rate": 3e-3, "batch_size": 32},
     )
     episode, policy = demoweigh.load(played).episodes[0], demoweigh.load_policy(run)
     frames = np.array(list(episode.cameras["observations"].frames(range(len(episode)))))[..., 0]

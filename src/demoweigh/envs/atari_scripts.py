@@ -86,10 +86,10 @@ def _centre(mass: np.ndarray) -> np.ndarray:
 _PONG = Player(Court(True, 87, 12, 73, 14, 77, 74, (2, 0, 3), 6), 4.2, 6.0)
 _BREAKOUT = Player(Court(False, 0, 38, 75, 5, 79, 76, (3, 1, 2), 4), 5.0, 6.0)  # it stays by serving
 PLAYERS = {
-    "pong": {"good": _PONG, "slips": replace(_PONG, slips=0.15), "weak": replace(_PONG, lead=0.0)},
+    "pong": {"good": _PONG, "slips": replace(_PONG, slips=0.17), "weak": replace(_PONG, lead=0.0)},
     "breakout": {
         "good": _BREAKOUT,
-        "slips": replace(_BREAKOUT, slips=0.1),
-        "weak": replace(_BREAKOUT, lead=0.8),
+        "slips": replace(_BREAKOUT, slips=0.15),
+        "weak": replace(_BREAKOUT, lead=0.7),
     },
 }
