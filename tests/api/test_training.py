@@ -190,9 +190,9 @@ def test_a_folder_of_other_files_is_left_alone(data, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"\x80\x04not safetensors", "cannot be used"),
-        (safetensors.numpy.save({}), "cannot be used"),
-        (safetensors.numpy.save({}, {"demoweigh": '{"format_version": 1}'}), "no policy"),
+        (b"\x80\x04not safetensors", "not a usable file of a run"),
+        (safetensors.numpy.save({}), "it has no 'demoweigh'"),
+        (safetensors.numpy.save({}, {"demoweigh": '{"format_version": 1}'}), "not a usable policy"),
         (safetensors.numpy.save({}, {"demoweigh": '{"format_version": 99}'}), "newer"),
     ],
 )

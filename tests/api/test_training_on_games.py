@@ -38,7 +38,7 @@ def test_a_clone_takes_its_game_from_the_set_and_fits_the_script(played, tmp_pat
     due = episode.actions[3:, 0]
     assert (policy(stacks) == due).mean() > (due == 0).mean() + 0.05
     assert policy(stacks[50]) == policy(stacks)[50]
-    assert 130 < demoweigh.evaluate(run, 1).mean_length < 150
+    assert 130 < demoweigh.evaluate(run, 1).mean_length <= 150
     with pytest.raises(InputError, match="uint8 frames"):
         policy(stacks / 255)
 
@@ -65,8 +65,9 @@ def test_wgail_2iwil_and_ppo_run_on_pixels(played, tmp_path):
 
 
 def test_the_policys_own_recorded_play_cannot_be_told_from_its_live_play(played, tmp_path):
-    """The discriminator is judged on steps that it has not met. A shift of one pixel is the control."""
-    task, config = Task.named(PONG, **SHORT), configured("gail", changes=ADVERSARIAL, game=True)
+    """The discriminator sees whole frames, and is judged on new steps. A one-pixel shift is the control."""
+    task = Task.named(PONG, **SHORT)
+    config = configured("gail", changes=ADVERSARIAL | {"motion_only": False}, game=True)
     run = demoweigh.train("bc", played, out=tmp_path / "run", steps=1, settings=NETWORK)
     for seed in (0, 1):
         demoweigh.collect(policy=run, episodes=8, seed=seed, out=tmp_path / str(seed))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -61,3 +63,19 @@ def test_a_further_column_switches_on_its_own_output():
     plain = np.asarray(three(rows))
     joined = three(np.hstack([rows, np.uint8([[0, 0], [1, 0], [0, 1]])]))[:, 0]
     assert np.asarray(joined) == pytest.approx(plain[:, 0] + [0, plain[1, 1], plain[2, 2]], abs=1e-5)
+
+
+def test_scenery_is_unseen_by_a_network_of_motion():
+    whole, moving = network(), STACKS // 2
+    of_motion, scenery = replace(whole, motion_only=True), STACKS[::-1, :1] // 2
+    bare, dressed, reversed_ = (x.reshape(3, -1) for x in (moving, moving + scenery, moving[:, ::-1]))
+    np.testing.assert_array_equal(of_motion(dressed), of_motion(bare))
+    assert (of_motion(reversed_) != of_motion(bare)).all() and (whole(dressed) != whole(bare)).all()
+
+
+def test_a_rare_dim_ball_outshines_a_changing_bright_wall():
+    stacks = np.zeros((2000, 4, 84, 84), np.uint8)
+    stacks[::2, :, 10:20] = 200
+    stacks[0, :, 50, 40] = 100
+    scaled = screen_scale(stacks.reshape(2000, -1)).apply(stacks[0].ravel()).reshape(4, 84, 84)
+    assert scaled[-1, 50, 40] > 10 * scaled[-1, 15, 40] > 0

@@ -27,6 +27,7 @@ def results(tmp_path):
             scores = [mean + 2 * (cell["seed"] - 1)] * 2
             return {
                 "success": scores,
+                "return": scores,
                 "reports_success": True,
                 "action_variance": 0.5,
                 "state_similarity": 0.25,

@@ -28,7 +28,7 @@ def screen_scale(stacks: Stacks | None = None) -> Scale:
     """
     if stacks is None:
         return Scale.of(np.zeros(PIXELS), np.full(PIXELS, 255))
-    sample = stacks.take(np.linspace(0, len(stacks) - 1, BACKGROUND_STEPS).astype(int))[:, -FRAME:]
+    sample = stacks.take(np.linspace(0, len(stacks) - 1, BACKGROUND_STEPS).astype(int), 0)[:, -FRAME:]
     variance = uniform_filter(sample.var(axis=0).reshape(SIDE, SIDE), 3).ravel()
     spread = LEAST_SPREAD + 2 * np.sqrt(np.maximum(variance, 0))
     return Scale.of(np.tile(np.median(sample, axis=0), DEPTH), np.tile(spread, DEPTH))

@@ -31,7 +31,7 @@ def save_tree(path: Path, tree: Any, notes: dict[str, Any]) -> None:
 
 def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     with reading_back(path, "file of a run", REMEDY), safetensors.safe_open(path, "numpy") as file:
-        notes = json.loads(file.metadata()["demoweigh"])
+        notes = json.loads((file.metadata() or {})["demoweigh"])
         check_version(notes, FORMAT_VERSION)
         return {name: file.get_tensor(name) for name in file.keys()}, notes  # noqa: SIM118
 
