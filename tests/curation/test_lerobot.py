@@ -136,3 +136,28 @@ def test_a_camera_name_cannot_lead_out_of_the_new_set(copy_of, tmp_path):
     with pytest.raises(InputError, match="leads outside"):
         curate(audit=audit_of(root), out=tmp_path / "new")
     assert list(tmp_path.iterdir()) == [root]
+
+
+@pytest.mark.parametrize("calls", [pa.null(), pa.list_(pa.json_())], ids=["annotated", "recorded"])
+def test_a_subtask_begins_on_the_same_frame_after_a_trim(copy_of, tmp_path, calls):
+    root = copy_of("lerobot-v2.0")
+    for number, path in enumerate(sorted(root.rglob("*.parquet"))):
+        table = pq.read_table(path)
+        steps = len(table)
+        times = (np.arange(steps) / load(root).fps).astype(np.float32)
+        fields = {
+            "content": np.tile(np.arange(steps).astype(str), steps),
+            "timestamp": np.tile(times, steps),
+            "camera": pa.array(["top" if number % 2 else None] * steps**2),  # each file's type is inferred
+            "tool_calls": pa.nulls(steps**2, calls),
+        }
+        notes = pa.StructArray.from_arrays(list(fields.values()), list(fields))
+        language = pa.ListArray.from_arrays(np.arange(steps + 1) * steps, notes)
+        extra = {"timestamp": times, "language_persistent": language}
+        pq.write_table(pa.table({name: table[name] for name in table.column_names} | extra), path)
+    _, table = curated(root, tmp_path / "new", "lerobot-v3.0")
+    active = [
+        [note["content"] for note in row["language_persistent"] if note["timestamp"] <= row["timestamp"]][-1]
+        for row in table.to_pylist()
+    ]
+    assert active == [str(step) for episode, start in KEPT.items() for step in range(start, LENGTHS[episode])]

@@ -100,7 +100,7 @@ def _write(plan: Plan, chapters: Iterator[Chapter], book: Book, layout: Layout, 
                 values[key].append(column.copy())  # a view would keep the whole source table alive
             cameras = {key: own | {"count": np.array([len(table)])} for key, own in chapter.cameras.items()}
             episode_statistics.append(statistics.of_columns(numeric) | cameras)
-            row = _row(chapter, book, number) | tables.add(table.select(schema.names).cast(schema), number)
+            row = _row(chapter, book, number) | tables.add(_conformed(table, schema), number)
             first_row += len(table)
             if layout.is_shared:
                 row |= {"dataset_from_index": first_row - len(table), "dataset_to_index": first_row}
@@ -163,6 +163,12 @@ def _schema(table: pa.Table, features: Mapping[str, Mapping[str, Any]]) -> pa.Sc
     if images := {key: {"_type": "Image"} for key, f in features.items() if f["dtype"] == "image"}:
         metadata[b"huggingface"] = json.dumps({"info": {"features": images}})
     return table.schema.with_metadata(metadata)
+
+
+def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Table.cast would damage lerobot's language columns where a field is always null, even to their type."""
+    columns = [table[f.name] if table[f.name].type == f.type else table[f.name].cast(f.type) for f in schema]
+    return pa.Table.from_arrays(columns, schema=schema)
 
 
 def _summarised(table: pa.Table, features: Mapping[str, Mapping[str, Any]]) -> dict[str, np.ndarray]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from demoweigh.curation.conversion import Conversion
 
 _SIGNALS = {"rewards": "next.reward", "success": "next.success", "timestamps": "source.timestamp"}
+_LANGUAGE = "language_persistent"
 _IMAGE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 
 
@@ -60,7 +61,7 @@ def copied(plan: Plan, sources: Mapping[Any, LeRobotSource], book: Book, restamp
             if restamp and _overshoots(stamps, cut, book.info["fps"]):
                 plan.note("Timestamps that began late, and ran past the end of the video, now begin at 0.")
                 stamps = stamps - stamps[0]
-            table = with_column(table[cut.steps], "timestamp", stamps, pa.float32())
+            table = _retimed(table[cut.steps], stamps)
             names = [f"{name}.path" if name in book.videos else name for name in table.column_names]
             table = table if names == table.column_names else table.rename_columns(names)
             described = source.files.episodes.get(int(cut.source_id), {})
@@ -126,6 +127,25 @@ def _timestamps(table: pa.Table, cut: Cut, fps: float) -> np.ndarray:
     if np.allclose(stamps - stamps[0], np.arange(len(stamps)) / fps, rtol=1e-6, atol=1e-5):
         return stamps[: len(cut)]
     return stamps[cut.steps] - np.nan_to_num(stamps[cut.start] - stamps[0])
+
+
+def _retimed(table: pa.Table, stamps: np.ndarray) -> pa.Table:
+    """Give the rows new times. lerobot's subtasks, plans and memories begin at times on the same clock."""
+    before, table = numbers_in(table, "timestamp"), with_column(table, "timestamp", stamps, pa.float32())
+    if before is None or _LANGUAGE not in table.column_names:
+        return table
+    lists = pa.concat_arrays(table[_LANGUAGE].chunks)
+    if not len(notes := lists.flatten()):
+        return table
+    # lerobot compares them in float32, so one that began on a frame must take that frame's time exactly.
+    old, new = before.reshape(-1).astype(np.float32).tolist(), stamps.astype(np.float32).tolist()
+    moved, clock = dict(zip(old, new, strict=True)), notes.type.get_field_index("timestamp")
+    parts = notes.flatten()
+    begins = [moved.get(time, time + new[0] - old[0]) for time in parts[clock].cast(pa.float32()).to_pylist()]
+    parts[clock] = pa.array(begins, parts[clock].type)
+    notes = pa.StructArray.from_arrays(parts, fields=list(notes.type))
+    lists = type(lists).from_arrays(lists.offsets, notes, lists.type, mask=lists.is_null())
+    return table.set_column(table.column_names.index(_LANGUAGE), table.field(_LANGUAGE), lists)
 
 
 def _overshoots(stamps: np.ndarray, cut: Cut, fps: float) -> bool:

@@ -79,7 +79,8 @@ class LeRobotSource:
 
     @cached_property
     def _no_rows(self) -> pa.Table:
-        return self.schema.empty_table()
+        # Schema.empty_table cannot make the JSON type within lerobot's language columns.
+        return pa.Table.from_batches([], self.schema)
 
     @cached_property
     def _rows(self) -> tuple[list[Path], np.ndarray, dict[str, np.ndarray]]:
