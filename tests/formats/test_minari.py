@@ -4,6 +4,9 @@ from dataclasses import replace
 import minari
 import numpy as np
 import pytest
+from gymnasium import spaces
+from minari.data_collector import EpisodeBuffer
+from minari.dataset.minari_storage import MinariStorage
 from numpy.testing import assert_array_equal
 
 from demoweigh import Dataset, InputError, load
@@ -69,3 +72,17 @@ def test_a_newer_version_and_an_existing_path_are_refused(tmp_path):
     edit(tmp_path / "set", demoweigh={"format_version": 2})
     with pytest.raises(InputError, match="newer"):
         load(tmp_path / "set")
+
+
+@pytest.mark.parametrize("storage", ["hdf5", "arrow"])
+def test_a_composite_state_is_joined_as_gymnasium_flattens_it(storage, tmp_path):
+    box = spaces.Box(-9, 9, (2,))
+    space = spaces.Dict(speed=box, hands=spaces.Tuple([box, box]), goal=box)
+    goal, left, right, speed = np.random.default_rng(0).normal(size=(4, 3, 2)).astype(np.float32)
+    observations = {"goal": goal, "hands": (left, right), "speed": speed}
+    flags = {"rewards": [0.0, 1.0], "terminations": [False, True], "truncations": [False, False]}
+    stored = MinariStorage.new(tmp_path / "data", space, box, data_format=storage)
+    stored.update_episodes([EpisodeBuffer(observations=observations, actions=goal[:2], infos={}, **flags)])
+    live = spaces.flatten(space, {"goal": goal[0], "hands": (left[0], right[0]), "speed": speed[0]})
+    assert_array_equal(load(tmp_path).episodes[0].states[0], live)
+    assert load(tmp_path, state=["goal", "speed"]).state.keys == ("observations/goal", "observations/speed")

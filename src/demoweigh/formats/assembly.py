@@ -24,12 +24,17 @@ MAX_CATEGORIES = 64
 
 
 class Assembly:
-    """Collects episodes. The first columns that it sees decide the keys."""
+    """Collects episodes. The first columns that it sees decide the keys.
+
+    `order` lists keys as the source joins them, which a state that the user did not name follows.
+    """
 
     keys: Keys
 
-    def __init__(self, path: Path, options: ReadOptions, filmed: bool = False) -> None:
-        self.path, self.options, self.filmed = path, options, filmed
+    def __init__(
+        self, path: Path, options: ReadOptions, filmed: bool = False, order: Sequence[str] = ()
+    ) -> None:
+        self.path, self.options, self.filmed, self.order = path, options, filmed, order
         self.episodes: list[Episode] = []
         self.findings: list[Finding] = []
         self.empty: list[str] = []
@@ -39,6 +44,8 @@ class Assembly:
     def choose(self, columns: Columns) -> Keys:
         if not self._shapes:
             self.keys = choose_keys(self.path, columns, self.options, self.filmed)
+            if not self.options.state and set(self.keys.state) <= set(self.order):
+                self.keys = replace(self.keys, state=tuple(sorted(self.keys.state, key=self.order.index)))
             self._shapes = {key: columns[key].shape[1:] for key in (*self.keys.state, *self.keys.action)}
             if unusable := listed(self.keys.unusable):
                 message = f"Left out of the state and action, because they hold no numbers: {unusable}."

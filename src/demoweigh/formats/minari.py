@@ -40,11 +40,12 @@ def read(path: Path, options: ReadOptions) -> Dataset:
     ours = declared.get("demoweigh", {})
     if ours.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer demoweigh. Upgrade to read it.")
-    assembly = Assembly(path, options)
+    observed = _embedded(declared, "observation_space")
+    assembly = Assembly(path, options, order=list(_parts(observed, "observations")))
     if (file := path / "data" / "main_data.hdf5").exists():
         _read_groups(file, assembly, bool(ours))
     else:
-        _read_tables(path / "data", assembly, _embedded(declared, "observation_space"))
+        _read_tables(path / "data", assembly, observed)
     episodes = assembly.episodes
     totals = {"total_episodes": len(episodes) + len(assembly.empty), "total_steps": sum(map(len, episodes))}
     assembly.findings += stale_metadata(wrong_totals(declared, "metadata.json", **totals))
@@ -66,6 +67,16 @@ def _embedded(declared: dict[str, Any], key: str) -> dict[str, Any]:
     """Spaces and specs are JSON inside a string. They stay plain data: nothing they name is imported."""
     value = declared.get(key) or {}
     return (json.loads(value) if isinstance(value, str) else value) or {}
+
+
+def _parts(space: dict[str, Any], key: str) -> Iterator[str]:
+    """The keys of a space's arrays, in the order in which Gymnasium flattens a live observation."""
+    yield key
+    members = space.get("subspaces", {})
+    if isinstance(members, list):  # HDF5 and Arrow name the members of a tuple differently
+        members = {name: member for n, member in enumerate(members) for name in (f"_index_{n}", str(n))}
+    for name, member in members.items():
+        yield from _parts(member, f"{key}/{name}")
 
 
 def _read_groups(path: Path, assembly: Assembly, ours: bool) -> None:
