@@ -1,4 +1,7 @@
+from types import SimpleNamespace
+
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from demoweigh.errors import InputError
@@ -52,3 +55,26 @@ def test_an_unknown_rule_or_data_set_class_is_refused():
         chunk_weights([STEPS], [0], "max")
     with pytest.raises(InputError, match="list"):
         frames_of([])
+
+
+@pytest.mark.parametrize("key", ["action", "actions", "action.cartesian"])
+def test_lerobots_chunk_is_found_under_the_sets_own_name_for_the_action(key):
+    class LeRobotDataset:
+        root, fps = "set", 10
+        hf_dataset = SimpleNamespace(data=pa.table({"episode_index": [0, 0, 0]}))
+
+    dataset = LeRobotDataset()
+    dataset.delta_timestamps = {"observation.last_action": [-0.1, 0.0], key: [0.0, 0.1, 0.2]}
+    assert frames_of(dataset).offsets == [0, 1, 2]
+
+
+def test_a_demo_shorter_than_an_unpadded_stack_is_refused():
+    class SequenceDataset(SimpleNamespace):
+        hdf5_path, seq_length, pad_seq_length, pad_frame_stack = "set", 1, True, False
+
+    lengths = {"demo_0": 2, "demo_1": 5}
+    dataset = SequenceDataset(demos=list(lengths), _demo_id_to_demo_length=lengths, n_frame_stack=2)
+    assert frames_of(dataset).without_last(0).tolist() == [0, 1, 2, 3, 4]
+    dataset.n_frame_stack = 3
+    with pytest.raises(InputError, match="demo_0 of set has 2 steps"):
+        frames_of(dataset)

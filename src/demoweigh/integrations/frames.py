@@ -95,18 +95,28 @@ def _lerobot_frames(dataset: Any) -> Frames:
         raise InputError(f"The rows of {dataset.root} are out of order. Rewrite it with demoweigh curate.")
     starts = np.flatnonzero(begins)
     sizes = np.diff(starts, append=len(episode))
-    seconds = (dataset.delta_timestamps or {}).get("action", [0.0])
+    # The keys are the set's own, such as actions or action.cartesian, which --rename_map may call action.
+    windows = dataset.delta_timestamps or {}
+    seconds = [second for key in windows if key.startswith("action") for second in windows[key]] or [0.0]
     return Frames(
         str(dataset.root),
         [(str(episode[start]), int(sizes[position])) for position, start in enumerate(starts)],
-        [round(second * dataset.fps) for second in seconds],
+        sorted({round(second * dataset.fps) for second in seconds}),
     )
 
 
 def _robomimic_frames(dataset: Any) -> Frames:
+    demos = [(demo, int(dataset._demo_id_to_demo_length[demo])) for demo in dataset.demos]
+    for demo, steps in demos:
+        if not dataset.pad_frame_stack and steps < dataset.n_frame_stack:
+            # robomimic gives it an index all the same, which stands for no step.
+            raise InputError(
+                f"{demo} of {dataset.hdf5_path} has {steps} steps, too few for a frame_stack of "
+                f"{dataset.n_frame_stack}. Set pad_frame_stack, or drop it with demoweigh curate."
+            )
     return Frames(
         dataset.hdf5_path,
-        [(demo, int(dataset._demo_id_to_demo_length[demo])) for demo in dataset.demos],
+        demos,
         range(dataset.seq_length),
         skip_first=0 if dataset.pad_frame_stack else dataset.n_frame_stack - 1,
         skip_last=0 if dataset.pad_seq_length else dataset.seq_length - 1,
