@@ -80,3 +80,12 @@ def test_an_episode_that_never_ends_is_refused(monkeypatch):
 def test_same_step_autoreset_is_refused():
     with pytest.raises(InputError, match="next-step"):
         run_episodes(Task.named("SameStep-v0"), still, 2)
+
+
+def test_a_humanoid_feels_the_floor_and_is_paid_as_in_gymnasium():
+    ours = run_episodes(Task.named("Humanoid-v4"), lambda states: np.zeros((len(states), 17)), 1).episodes[0]
+    env = gym.make("Humanoid-v4")
+    env.reset(seed=0)
+    states, rewards, *_ = zip(*(env.step(np.zeros(17)) for _ in range(30)), strict=True)
+    assert np.abs(ours.states[1:31, -84:]).mean() == pytest.approx(np.abs(states)[:, -84:].mean(), rel=0.3)
+    assert ours.rewards[:30].mean() == pytest.approx(np.mean(rewards), abs=0.15)

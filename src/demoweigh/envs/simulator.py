@@ -43,7 +43,11 @@ class Simulator:
         seed: Any
         if task.in_envpool:
             envpool = import_extra("envpool", "mujoco")
-            envs = envpool.make_gymnasium(task.spec.id, num_envs=copies, num_threads=threads, env_seed=seeds)
+            # Gymnasium's humanoids observe contact forces in every version. envpool's must be asked to.
+            forces = {"post_constraint": True} if task.spec.name.startswith("Humanoid") else {}
+            envs = envpool.make_gymnasium(
+                task.spec.id, num_envs=copies, num_threads=threads, env_seed=seeds, **forces
+            )
             seed = None
         elif task.is_game:
             envs, seed = atari.make_games(task.spec, task.kwargs, copies, threads), np.array(seeds)
