@@ -34,6 +34,7 @@ def audit_of(source, drop=(), trim=None, **options):
             verdict="drop" if n in drop else "keep",
             reason="It shakes.",
             keep_from=(trim or {}).get(n, 0),
+            spoiled=False,
         )
         for n, id in enumerate(dataset.ids)
     ]

@@ -9,9 +9,8 @@ from typing import Any, Literal
 from demoweigh.api.loading import Data, each_of, load
 from demoweigh.api.viewing import camera_options, with_videos
 from demoweigh.data.dataset import Dataset
-from demoweigh.data.labels import read_labels
+from demoweigh.data.labels import labels_of, read_labels
 from demoweigh.data.places import Place, expanded
-from demoweigh.errors import InputError
 from demoweigh.quality.assessment import Assessment
 from demoweigh.quality.audit import assess
 from demoweigh.quality.metrics import EPSILON
@@ -90,21 +89,4 @@ def audit(
 def _labels(labels: Labels | None, dataset: Dataset) -> dict[str, float]:
     if isinstance(labels, str | os.PathLike):
         return read_labels(expanded(labels), dataset)
-    if labels is not None and not hasattr(labels, "items"):
-        raise InputError(f"Labels are a CSV file or a mapping from ids to qualities, not {labels!r:.60}.")
-    qualities = {} if labels is None else {str(id): _quality(id, value) for id, value in labels.items()}
-    if unknown := sorted(qualities.keys() - set(dataset.ids)):
-        raise InputError(
-            f"{dataset.name} has no episode {unknown[0]!r} to label. Its ids look like {dataset.ids[0]}."
-        )
-    return qualities
-
-
-def _quality(id: object, value: Any) -> float:
-    try:
-        quality = float({"good": 1, "bad": 0}.get(str(value).strip().casefold(), value))
-    except (TypeError, ValueError):
-        quality = -1.0
-    if not 0 <= quality <= 1:
-        raise InputError(f"The label of episode {id} is {value!r}. Give good, bad or a number from 0 to 1.")
-    return quality
+    return {} if labels is None else labels_of(labels, dataset)

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from demoweigh.api.loading import Data, load
+from demoweigh.api.loading import Data, each_of, load
 from demoweigh.api.viewing import camera_options, with_videos
 from demoweigh.data.dataset import Dataset
 from demoweigh.errors import InputError
@@ -14,6 +15,7 @@ from demoweigh.numerics.neighbours import check_epsilon
 from demoweigh.quality.comparison import ROBOMIMIC_STATE, Comparison, compare_subsets
 from demoweigh.quality.metrics import EPSILON
 from demoweigh.quality.vision.sight import see
+from demoweigh.quality.vision.wording import sight_sentence
 
 
 def compare(
@@ -34,21 +36,15 @@ def compare(
     check_epsilon(epsilon)
     if recipe not in (None, "robomimic"):
         raise InputError(f"There is no recipe called {recipe}. The only one is robomimic.")
-    given = [item for entry in data for item in (entry if isinstance(entry, list | tuple) else [entry])]
     cameras, model = camera_options(camera, encoder)
     if recipe and cameras:
         raise InputError("The robomimic recipe fixes the state. Leave out --recipe or --camera.")
     keys = {"state": ROBOMIMIC_STATE} if recipe else {}
     datasets = [
-        load(
-            item,
-            **(
-                read_options
-                if isinstance(item, Dataset)
-                else with_videos(keys | read_options, [item], cameras)
-            ),
-        )
-        for item in given
+        load(item, **read_options)
+        if isinstance(item, Dataset)
+        else load(item, **with_videos(keys | read_options, [item], cameras))
+        for item in each_of(data)
     ]
     subsets = _subsets(datasets, [masks] if isinstance(masks, str) else masks)
     if len(subsets) < 2:
@@ -58,7 +54,8 @@ def compare(
     wanted = [id for ids in subsets.values() for id in ids]
     pooled = pool(datasets).select(wanted)
     sight = see(pooled, cameras, model)
-    return compare_subsets(sight.seen if sight else pooled, subsets, epsilon, recipe)
+    result = compare_subsets(sight.seen if sight else pooled, subsets, epsilon, recipe)
+    return replace(result, camera_note=sight_sentence(sight) if sight else None)
 
 
 def _subsets(datasets: list[Dataset], masks: Sequence[str]) -> dict[str, tuple[str, ...]]:

@@ -12,35 +12,45 @@ from demoweigh.api.loading import Data, each_of, load
 from demoweigh.atomic import refuse_overlap
 from demoweigh.curation import export
 from demoweigh.curation.manifest import Described, Manifest
-from demoweigh.curation.plan import Judged, Plan, kept_weights, make_plan
+from demoweigh.curation.plan import Plan, kept_weights, make_plan
 from demoweigh.curation.selections import select
 from demoweigh.curation.targets import LIGHT, Target, choose_target
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.places import Place, expanded
-from demoweigh.data.stored_audit import StoredAudit
+from demoweigh.data.spoilage import spoiled_to_drop
+from demoweigh.data.stored_audit import StoredAudit, StoredEpisode
 from demoweigh.data.weights import FILE_NAME, Weights
 from demoweigh.errors import InputError
 from demoweigh.formats import hub
+from demoweigh.formats.files import listed
 from demoweigh.integrations.lerobot_scores import SCORES_FILE, usual_repo_id, write_scores
+from demoweigh.report.commands import can_clone
 from demoweigh.report.curation import curation_text
 
 if TYPE_CHECKING:
-    from demoweigh.quality.assessment import Assessment
+    from demoweigh.quality.assessment import Assessment, EpisodeAssessment
+
+    Judgements = Sequence[StoredEpisode | EpisodeAssessment]
 
 Ids = str | int | Iterable[str | int]
+_SPOILED = "NaN, infinite or absurd values, which can ruin a training run"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curation:
-    """`folder` holds the manifest and the weights, and `path` is the data set that the weights belong to."""
+    """`folder` holds the manifest and the weights, and `path` is the data set that the weights belong to.
+
+    `clonable` says whether `train("bc", ...)` can learn from that set.
+    """
 
     path: Path
     folder: Path
     manifest: Manifest
     weights: Weights
+    clonable: bool
 
     def __repr__(self) -> str:
-        return curation_text(self.manifest, self.path, self.folder)
+        return curation_text(self.manifest, self.path, self.folder, self.clonable)
 
 
 def curate(
@@ -57,6 +67,7 @@ def curate(
 
     `audit` is an audit folder, or what `demoweigh.audit` returned; `data` is read with its options, and may
     be left out to mean the audited set. `drop` names more episodes to drop, and `keep` overrules a drop.
+    Episodes with NaN, infinite or absurd values are dropped too, unless half or more have them.
     `format` is by default the source's own; docs/curating.md lists the others. `repo_id` is the name under
     which lerobot will open the new set, and is by default the last two parts of `out`.
     """
@@ -68,7 +79,7 @@ def curate(
     inputs = [expanded(item) for item in (*each_of(data), audit) if isinstance(item, str | os.PathLike)]
     for output in (target.out, target.folder):
         refuse_overlap(output, [*dataset.paths, *inputs])
-    plan = make_plan(dataset, judged, _texts(drop), _texts(keep))
+    plan = _plan(dataset, judged, _texts(drop), _texts(keep))
     with export.staged(target) as draft:
         done = (_select if target.format in LIGHT else _rewrite)(plan, weights, target, draft)
         done.weights.save(draft / FILE_NAME)
@@ -80,12 +91,12 @@ def curate(
 
 def _audited(
     data: Sequence[Any], audit: "Place | Assessment", given: dict[str, Any]
-) -> tuple[Dataset, Sequence[Judged], Weights]:
+) -> tuple[Dataset, "Judgements", Weights]:
     if isinstance(audit, str | os.PathLike):
         stored = StoredAudit.load(expanded(audit))
         dataset = _load(data or stored.paths, stored.read_options | given)
         stored.check(dataset)
-        judged: Sequence[Judged] = stored.episodes
+        judged: Judgements = stored.episodes
         weights = Weights.load(stored.folder)
     elif hasattr(audit, "weights"):
         dataset = _load(data or [audit.dataset], {**audit.dataset.read_options, **given})
@@ -102,6 +113,17 @@ def _load(data: Sequence[Any], options: dict[str, Any]) -> Dataset:
     return load(*items, **options | ({"videos": True} if any(map(hub.is_address, items)) else {}))
 
 
+def _plan(dataset: Dataset, judged: "Judgements", drop: list[str], keep: list[str]) -> Plan:
+    """A spoiled episode that `keep` names is not rescued, but left alone: its bad steps stay at weight 0."""
+    named = {id.strip() for text in keep for id in (text, *text.split(","))}
+    unwanted, reason = spoiled_to_drop(judged) - named, f"It holds {_SPOILED}."
+    judged = [replace(e, verdict="drop", reason=reason) if e.id in unwanted else e for e in judged]
+    plan = make_plan(dataset, judged, drop, keep)
+    if left := [e.id for e in judged if e.spoiled and e.id not in plan.dropped]:
+        plan.note(f"Some kept episodes hold {_SPOILED}: {listed(left)}. Repair those steps.")
+    return plan
+
+
 def _rewrite(plan: Plan, weights: Weights, target: Target, draft: Path) -> Curation:
     plan, options = export.export(plan, target, draft)
     new = load(draft, **options)
@@ -109,7 +131,8 @@ def _rewrite(plan: Plan, weights: Weights, target: Target, draft: Path) -> Curat
     values = np.concatenate(kept_weights(plan, weights.by_episode()))
     path = target.out if target.is_file else target.out / os.path.relpath(new.paths[0], draft)
     manifest = _manifest(plan, replace(new, paths=(path,)), new.ids)
-    return Curation(path, target.folder, manifest, Weights.of(new, values if values.any() else values + 1))
+    kept = Weights.of(new, values if values.any() else values + 1)
+    return Curation(path, target.folder, manifest, kept, can_clone(new))
 
 
 def _select(plan: Plan, weights: Weights, target: Target, draft: Path) -> Curation:
@@ -120,7 +143,7 @@ def _select(plan: Plan, weights: Weights, target: Target, draft: Path) -> Curati
     values = np.concatenate([kept.get(episode.id, np.zeros(len(episode))) for episode in dataset])
     path = dataset.paths[0] if target.format == "episode-list" else target.demos
     manifest = replace(_manifest(plan, replace(dataset, paths=(path,)), ids), selection=selection)
-    return Curation(path, target.folder, manifest, Weights.of(dataset, values))
+    return Curation(path, target.folder, manifest, Weights.of(dataset, values), can_clone(dataset))
 
 
 def _manifest(plan: Plan, new: Dataset, ids: Sequence[str]) -> Manifest:

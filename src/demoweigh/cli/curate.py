@@ -20,7 +20,7 @@ def command(
     out: Annotated[Path, typer.Option(metavar="NEW", help="Where to write. It must not exist yet.")],
     drop: Annotated[list[str] | None, typer.Option(metavar="ID", help="Drop this episode too.")] = None,
     keep: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Keep it, whatever its verdict.")
+        list[str] | None, typer.Option(metavar="ID", help="Keep it, whatever its verdict or values.")
     ] = None,
     format: Annotated[str | None, typer.Option(metavar="NAME", help=_FORMATS)] = None,
     repo_id: Annotated[

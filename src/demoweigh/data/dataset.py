@@ -121,6 +121,11 @@ class Dataset:
         return f"<Dataset {self.name} ({self.format}): {len(self)} episodes, {self.steps} steps>"
 
     @property
+    def is_game(self) -> bool:
+        """Discrete actions and only images. Waiting, and a held or blank picture, are part of the play."""
+        return self.discrete and not self.state_dim
+
+    @property
     def state_dim(self) -> int:
         return len(self.state.names)
 

@@ -1,9 +1,12 @@
-"""A person's verdicts on a few episodes: a CSV file with the columns episode and quality."""
+"""A person's verdicts on a few episodes: a CSV file with the columns episode and quality, or a mapping."""
 
 import os
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.spreadsheet import Sheet, find_sheet, unguarded
@@ -39,6 +42,27 @@ def read_labels(path: str | os.PathLike[str], dataset: Dataset) -> dict[str, flo
         lines.setdefault(id, line)
     if not labels:
         raise InputError(f"{path} labels no episode. Give a few of them a quality, or leave --labels out.")
+    return labels
+
+
+def labels_of(given: Mapping[Any, Any], dataset: Dataset) -> dict[str, float]:
+    """The same, from a mapping of ids to words or numbers."""
+    if not hasattr(given, "items"):
+        raise InputError(f"Labels are a CSV file or a mapping from ids to qualities, not {given!r:.60}.")
+    labels, ids = {}, set(dataset.ids)
+    for id, value in given.items():
+        text = str(value).strip()
+        with suppress(TypeError, ValueError):
+            text = repr(float(value))
+        if (quality := _quality(text)) is None:
+            raise InputError(
+                f"The label of episode {id} is {value!r}. Give good, bad or a number from 0 to 1."
+            )
+        if str(id) not in ids:
+            raise InputError(
+                f"{dataset.name} has no episode {str(id)!r} to label. Its ids look like {dataset.ids[0]}."
+            )
+        labels[str(id)] = quality
     return labels
 
 

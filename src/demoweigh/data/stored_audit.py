@@ -29,6 +29,7 @@ class StoredEpisode:
     verdict: str
     reason: str
     keep_from: int
+    spoiled: bool = False
 
     def __post_init__(self) -> None:
         if self.verdict not in VERDICTS:
@@ -61,7 +62,15 @@ class StoredAudit:
     def _of(cls, folder: Path, record: dict[str, Any]) -> "StoredAudit":
         dataset = record["dataset"]
         episodes = tuple(
-            StoredEpisode(str(e["id"]), e["steps"], e["score"], e["verdict"], e["reason"], e["keep_from"])
+            StoredEpisode(
+                str(e["id"]),
+                e["steps"],
+                e["score"],
+                e["verdict"],
+                e["reason"],
+                e["keep_from"],
+                e.get("spoiled") is True,
+            )
             for e in record["episodes"]
         )
         paths = tuple(map(Path, dataset["paths"]))

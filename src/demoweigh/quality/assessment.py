@@ -33,6 +33,11 @@ class EpisodeAssessment:
     label: float | None
     findings: tuple[Finding, ...]
 
+    @property
+    def spoiled(self) -> bool:
+        """Whether some of its states or actions are NaN, infinite or absurd."""
+        return any(f.check == "non_finite" and f.severity == "fault" for f in self.findings)
+
 
 @dataclass(frozen=True)
 class Behaviour:

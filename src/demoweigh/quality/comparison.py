@@ -33,12 +33,16 @@ class Compared:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`radius` is the one for the other-episodes metrics, shared by all the `sets`."""
+    """`radius` is the one for the other-episodes metrics, shared by all the `sets`.
+
+    `camera_note` says what the cameras added to the state, if any was looked through.
+    """
 
     sets: tuple[Compared, ...]
     epsilon: float
     radius: float | None
     recipe: str | None
+    camera_note: str | None = None
 
 
 def compare_subsets(

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from demoweigh.data.dataset import Dataset
+from demoweigh.data.spoilage import spoiled_to_drop
 from demoweigh.quality.assessment import Assessment
 from demoweigh.quality.metrics import EPSILON
-from demoweigh.report.audit_wording import listed
-from demoweigh.report.commands import Command, as_argument, own_trainer, typed
+from demoweigh.report.audit_wording import joined
+from demoweigh.report.commands import Command, as_argument, can_clone, own_loop, own_trainer, typed
 
 LABELS_FILE = "labels.csv"
-MOST_NAMED = 30  # episodes, in one command
 _SINGULAR = {"quaternions": "quaternion", "angles": "angle"}
 
 
@@ -38,31 +38,33 @@ def next_command(audit: Assessment, request: Request) -> Command:
             "Nothing would be left. Repair the data, and audit it again", repeat_command(audit, request)
         )
     data, folder = request.data, request.folder
-    return (
-        _curating(audit, data, folder)
-        or _own_training(audit.dataset, data, folder)
-        or _training(data, folder)
-    )
+    own = _own_training(audit.dataset, data, folder)
+    if command := _curating(audit, data, folder, for_own_trainer=own is not None) or own:
+        return command
+    if can_clone(audit.dataset):
+        return _training(data, folder)
+    return own_loop(data[0] if len(data) == 1 else None, folder)
 
 
-def _curating(audit: Assessment, data: tuple[str, ...], folder: Path) -> Command | None:
-    """One NaN spoils a trainer's statistics whatever its weight, so such episodes are named with --drop."""
+def _curating(
+    audit: Assessment, data: tuple[str, ...], folder: Path, for_own_trainer: bool
+) -> Command | None:
+    """lerobot trusts a set's metadata and statistics, which a copy mends."""
     staying = [episode for episode in audit.episodes if episode.verdict != "drop"]
-    broken = [e.id for e in staying if any(finding.check == "non_finite" for finding in e.findings)]
-    broken = broken if len(broken) < min(len(staying), MOST_NAMED) else []
+    stale = any(finding.check in ("stale_metadata", "stale_statistics") for finding in audit.findings)
     removed = {
         "the episodes to drop": len(staying) < len(audit.episodes),
-        "the episodes that hold NaN or infinity": bool(broken),
+        "the episodes that hold NaN or infinity": bool(spoiled_to_drop(audit.episodes)),
         "the idle starts": any(episode.keep_from for episode in staying),
+        "the stale metadata": stale and for_own_trainer and audit.dataset.format.startswith("lerobot"),
     }
     if not any(removed.values()):
         return None
-    purpose = f"Write a copy without {listed([what for what, some in removed.items() if some])}"
+    purpose = f"Write a copy without {joined([what for what, some in removed.items() if some])}"
     out = _free_beside(folder, "curated")
     if not data:
-        drop = f", drop={broken!r}" if broken else ""
-        return Command(purpose, f"demoweigh.curate(dataset, audit={str(folder)!r}, out={str(out)!r}{drop})")
-    options = ["--audit", as_argument(folder), "--out", as_argument(out), *(f"--drop={id}" for id in broken)]
+        return Command(purpose, f"demoweigh.curate(dataset, audit={str(folder)!r}, out={str(out)!r})")
+    options = ["--audit", as_argument(folder), "--out", as_argument(out)]
     return Command(purpose, typed(["curate", *map(as_argument, data), *options]))
 
 
@@ -76,15 +78,8 @@ def _own_training(dataset: Dataset, data: tuple[str, ...], folder: Path) -> Comm
 def _training(data: tuple[str, ...], folder: Path) -> Command:
     out = _free_beside(folder, "run")
     call = f"demoweigh.train('bc', dataset, weights={str(folder)!r}, out={str(out)!r})"
-    words = [
-        "train",
-        "bc",
-        *map(as_argument, data),
-        "--weights",
-        as_argument(folder),
-        "--out",
-        as_argument(out),
-    ]
+    options = ["--weights", as_argument(folder), "--out", as_argument(out)]
+    words = ["train", "bc", *map(as_argument, data), *options]
     return Command("Train a policy with the step weights", typed(words) if data else call)
 
 

@@ -86,6 +86,7 @@ def _episodes(audit: Assessment) -> list[dict[str, Any]]:
         {
             **vars(judged),
             **vars(measured),
+            "spoiled": judged.spoiled,
             "task": episode.task,
             "success": episode.success,
             "findings": [_finding(finding) for finding in judged.findings],

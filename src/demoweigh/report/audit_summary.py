@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from rich.console import Console
 from rich.text import Text
 
+from demoweigh.formats.files import listed
 from demoweigh.quality.assessment import Assessment
 from demoweigh.report import audit_wording as wording
 from demoweigh.report.audit_commands import Request, next_command
+from demoweigh.report.terminal import printable
 
 WIDTH, HEIGHT = 100, 40
 MARGIN = 10  # columns, for the name of a section
@@ -103,16 +105,15 @@ def _worst(audit: Assessment) -> Section:
             _plain(f"{_tail(episode.id, width):<{width}}  ", "bold"),
             (f"{episode.verdict:<6}", _STYLES[episode.verdict]),
             _plain(f" {episode.score:.2f}  {why}"),
-            "\n"
-            + _plain(
-                f"{'':<{width}}  likewise {wording.some(others, max(1, 50 // (len(others[0]) + 3)))}"
-            ).plain
-            if others
-            else "",
+            f"\n{'':<{width}}  {printable(_likewise(others))}" if others else "",
         )
         for why, episode, others in groups[:HEIGHT]
     ]
     return Section("Worst", items, least=2, lines=1, appetite=3, counts=[1 + len(g[2]) for g in groups])
+
+
+def _likewise(others: list[str]) -> str:
+    return wording.likewise(others, max(1, 50 // (len(others[0]) + 3)))
 
 
 def _tail(id: str, width: int) -> str:
@@ -121,7 +122,7 @@ def _tail(id: str, width: int) -> str:
 
 def _advice(audit: Assessment) -> list[Text]:
     sentences = [
-        suggestion.message + (f" See {wording.some(suggestion.episodes, 3)}." if suggestion.episodes else "")
+        suggestion.message + (f" See {listed(suggestion.episodes, 3)}." if suggestion.episodes else "")
         for suggestion in audit.advice.suggestions
     ]
     return [_plain(sentence) for sentence in (*sentences, audit.advice.outlook) if sentence]
@@ -129,8 +130,7 @@ def _advice(audit: Assessment) -> list[Text]:
 
 def _plain(text: str, style: str = "") -> Text:
     """Text from the data can hold neither markup nor terminal escapes."""
-    shown = "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
-    return Text.assemble((shown, style))
+    return Text.assemble((printable(text), style))
 
 
 def _fitted(sections: list[Section], console: Console, width: int, room: int) -> list[Text]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.finding import Finding
 from demoweigh.data.layout import Layout
+from demoweigh.formats.files import listed
 from demoweigh.quality.assessment import Assessment, EpisodeAssessment
 
 _SEVERITIES = ("fault", "warning", "note")
@@ -25,12 +26,8 @@ def spoken(check: str) -> str:
     return check.replace("_", " ")
 
 
-def listed(parts: Sequence[str]) -> str:
+def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
-def some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def headline(audit: Assessment) -> str:
@@ -38,7 +35,7 @@ def headline(audit: Assessment) -> str:
     counts, total = audit.counts, len(audit.episodes)
     actions = [f"{verdict} {counts[verdict]:,}" for verdict in _VERDICTS[:3] if counts[verdict]]
     if actions:
-        sentence = f"{listed(actions).capitalize()} of {counted(total, 'episode')}"
+        sentence = f"{joined(actions).capitalize()} of {counted(total, 'episode')}"
     else:
         sentence = f"Nothing stands out in {counted(total, 'episode')}"
     if audit.crashed:
@@ -70,16 +67,15 @@ def _duration(seconds: float) -> str:
 
 
 def keys(layout: Layout, discrete: bool = False) -> str:
-    return (
-        f"{counted(len(layout.names), 'discrete value' if discrete else 'value')} from {some(layout.keys, 6)}"
-    )
+    values = counted(len(layout.names), "discrete value" if discrete else "value")
+    return f"{values} from {listed(layout.keys, 6)}"
 
 
 def state(audit: Assessment) -> str:
     measured, sight = audit.dataset.state, audit.sight
     parts = [keys(measured)] if measured.names else []
     if sight and sight.features:
-        parts.append(f"{counted(sight.features, 'image feature')} from {some(sight.cameras, 6)}")
+        parts.append(f"{counted(sight.features, 'image feature')} from {listed(sight.cameras, 6)}")
     return ", and ".join(parts) or "none"
 
 
@@ -117,7 +113,7 @@ def metric_notes(audit: Assessment) -> list[str]:
         notes.append(f"Measured within each of {len(metrics.tasks):,} tasks.")
     left_out = ((len(metrics.ignored_columns), "unchanging column"), (metrics.skipped_steps, "unusable step"))
     if parts := [counted(count, noun) for count, noun in left_out if count]:
-        notes.append(f"Left out: {listed(parts)}.")
+        notes.append(f"Left out: {joined(parts)}.")
     return notes
 
 
@@ -170,6 +166,10 @@ def flagged_alike(audit: Assessment) -> list[tuple[str, EpisodeAssessment, list[
             gist = why(episode, fps).replace(reason, re.sub(r"[-\d.,]+", "", reason))
             groups.setdefault((episode.verdict, gist), []).append(episode)
     return [(why(first, fps), first, [e.id for e in others]) for first, *others in groups.values()]
+
+
+def likewise(others: Sequence[str], most: int) -> str:
+    return f"likewise {'episode ' * (len(others) == 1)}{listed(others, most)}"
 
 
 def skipped_checks(audit: Assessment) -> list[str]:

@@ -6,6 +6,8 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from demoweigh.data.dataset import Dataset
+
 
 @dataclass(frozen=True)
 class Command:
@@ -19,18 +21,29 @@ def own_trainer(format: str, data: str | Path, weights: Path) -> Command | None:
         trainer, shown = "robomimic", "robomimic, under your own config.json"
         options = ["--config", "config.json", "--dataset", as_argument(data)]
     elif re.fullmatch(r"lerobot-v[\d.]+", format):
-        trainer, shown = (
-            "lerobot",
-            "lerobot" if format >= "lerobot-v3" else "lerobot 0.3, the last to read v2",
-        )
-        # lerobot needs a repo id even for a folder, and uploads the policy unless it is told not to.
+        current = format >= "lerobot-v3"
+        trainer, shown = "lerobot", "lerobot 0.7" if current else "lerobot 0.3, the last to read v2"
+        # lerobot needs a repo id even for a folder, and uploads the policy and its logs unless told not to.
         name = re.sub(r"[^A-Za-z0-9]+", "-", Path(data).resolve().name).strip("-") or "set"
         options = [f"--dataset.repo_id=local/{name}", f"--dataset.root={data}"]
         options += ["--policy.type=act", "--policy.push_to_hub=false"]
+        options += ["--trackio.push_to_hub=false"] if current else []
     else:
         return None
     words = ["train-with", trainer, "--weights", as_argument(weights), "--", *options]
     return Command(f"Train with the step weights in {shown}", typed(words))
+
+
+def can_clone(dataset: Dataset) -> bool:
+    """`train bc` learns from a state, or from the frames of a game that the set names."""
+    return bool(dataset.state_dim or (dataset.is_game and dataset.env.get("id")))
+
+
+def own_loop(data: str | Path | None, weights: Path) -> Command:
+    """For a set that no other command can train on. `data` is None where no one path holds it."""
+    source = "dataset" if data is None else repr(str(data))
+    call = f"demoweigh.frame_sampler({source}, {str(weights)!r})"
+    return Command("Draw frames by weight in your own training loop, with this sampler", call)
 
 
 def as_argument(path: str | Path) -> str:

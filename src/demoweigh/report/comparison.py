@@ -10,7 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from demoweigh.numerics.intervals import Interval
-from demoweigh.quality.comparison import Compared, Comparison
+from demoweigh.quality.comparison import Comparison
+from demoweigh.report.terminal import printable
 
 FORMAT_VERSION = 1
 
@@ -36,13 +37,11 @@ def comparison_view(result: Comparison) -> Group:
         "Steps covered, %",
     )
     for row in result.sets:
-        name = Text("".join(c if c.isprintable() else "?" for c in row.name))
+        name = Text(printable(row.name))
         paper.add_row(name, _cell(row.horizon), _cell(row.action_variance), _cell(row.state_similarity, 1e4))
         others.add_row(name, f"{row.episodes:,}", _cell(row.other_action_variance), _cell(row.covered, 100))
     undefined = Text("Other episodes only: undefined, since no set has two episodes of one task.\n")
-    return Group(
-        paper, others if result.radius else undefined, Text(_notes(result.sets, result.recipe), "dim")
-    )
+    return Group(paper, others if result.radius else undefined, Text(printable(_notes(result)), "dim"))
 
 
 def _table(title: str, *columns: str) -> Table:
@@ -64,11 +63,14 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 999.5 else f"{value:.3g}"
 
 
-def _notes(sets: tuple[Compared, ...], recipe: str | None) -> str:
+def _notes(result: Comparison) -> str:
+    sets, recipe = result.sets, result.recipe
     notes = ["Ranges are 95% intervals over episodes."]
     notes.append(
         "Scaled by the first set, with the robomimic recipe." if recipe else "All sets share one scaling."
     )
+    if result.camera_note:
+        notes.append(result.camera_note)
     steps = [row.steps for row in sets]
     if max(steps) > 1.5 * min(steps):
         notes.append(

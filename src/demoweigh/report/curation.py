@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from demoweigh.curation.manifest import FILE_NAME, Entry, Manifest
-from demoweigh.report.commands import as_argument, own_trainer, typed
+from demoweigh.report.commands import Command, as_argument, own_loop, own_trainer, typed
+from demoweigh.report.terminal import printable
 
 _MOST_LISTED = 8
 
 
-def curation_text(manifest: Manifest, path: Path, folder: Path) -> str:
+def curation_text(manifest: Manifest, path: Path, folder: Path, clonable: bool) -> str:
     source, kept = manifest.source, manifest.kept
     steps = sum(entry.stop - entry.start for entry in kept)
     lines = [
@@ -23,9 +24,9 @@ def curation_text(manifest: Manifest, path: Path, folder: Path) -> str:
         f"Old and new episode numbers: {folder / FILE_NAME}",
         *_selection(manifest),
         "",
-        *_training(manifest, path, folder),
+        *(line for c in _training(manifest, path, folder, clonable) for line in (f"{c.purpose}:", c.text)),
     ]
-    return "\n".join(map(_shown, lines))
+    return "\n".join(map(printable, lines))
 
 
 def _listed(title: str, entries: Sequence[Entry]) -> list[str]:
@@ -45,18 +46,11 @@ def _selection(manifest: Manifest) -> list[str]:
     return [f'In the robomimic config, set train.hdf5_filter_key to "{manifest.selection}".']
 
 
-def _training(manifest: Manifest, path: Path, folder: Path) -> list[str]:
+def _training(manifest: Manifest, path: Path, folder: Path, clonable: bool) -> list[Command]:
+    own = own_trainer(manifest.dataset.format, path, folder)
+    if not clonable:
+        return [own or own_loop(path, folder)]
     cloning = typed(["train", "bc", as_argument(path), "--weights", as_argument(folder)])
-    if own := own_trainer(manifest.dataset.format, path, folder):
-        return [
-            f"{own.purpose}:",
-            own.text,
-            "Or clone from the states alone, with no other trainer:",
-            cloning,
-        ]
-    return ["Train a policy with the step weights:", cloning]
-
-
-def _shown(line: str) -> str:
-    """Ids and names are users' text, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
+    if own:
+        return [own, Command("Or clone from the states alone, with no other trainer", cloning)]
+    return [Command("Train a policy with the step weights", cloning)]

@@ -1,5 +1,8 @@
 """Audits of a scene whose goal shows only in the picture."""
 
+import sys
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from huggingface_hub import constants
@@ -53,6 +56,36 @@ def test_a_set_of_images_alone_is_audited_unasked(scene, tmp_path):
     assert audit.sight.features > 0
     assert [result.check for result in audit.checks if result.status == "crashed"] == []
     assert roc_auc_score(~scene.sloppy, [episode.score for episode in audit.episodes]) > 0.8
+
+
+def test_images_alone_are_not_sent_to_a_trainer_that_needs_a_state(scene, tmp_path):
+    audit = demoweigh.audit(images_only(scene.dataset.select(scene.dataset.ids[:2])), out=tmp_path / "audit")
+    curation = demoweigh.curate(audit=audit, out=tmp_path / "copy", format="minari")
+    untrimmed = replace(audit, episodes=tuple(replace(e, keep_from=0) for e in audit.episodes))
+    for text in (repr(untrimmed), repr(curation)):
+        assert "train bc" not in text
+        call = text.splitlines()[-1]
+        assert len(eval(call, {"demoweigh": demoweigh, "dataset": audit.dataset})) > 0
+
+
+def test_a_game_is_told_why_its_pauses_are_not_sought(scene):
+    filmed = images_only(scene.dataset.select(scene.dataset.ids[:2]))
+    pressed = tuple(replace(episode, actions=(episode.actions > 0).astype(int)) for episode in filmed)
+    checks = demoweigh.audit(replace(filmed, episodes=pressed, discrete=True)).checks
+    assert "part of the play" in next(result.why for result in checks if result.check == "pause")
+
+
+def test_a_comparison_says_what_the_camera_gave(scene):
+    first, second = (scene.dataset.select([id]) for id in scene.dataset.ids[:2])
+    assert demoweigh.compare(first, second).camera_note is None
+    note = demoweigh.compare(first, second, camera="top", encoder="pixels").camera_note
+    assert note.startswith("No task has enough episodes")
+
+
+def test_a_missing_extra_names_the_way_round_it(scene, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(InputError, match="--encoder pixels"):
+        demoweigh.audit(scene.dataset, camera="top")
 
 
 def test_faults_in_lossy_video_are_found_at_their_steps(scene, tmp_path):

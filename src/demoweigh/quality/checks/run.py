@@ -77,8 +77,9 @@ def run_checks(dataset: Dataset, outline: Pictured | None = None) -> tuple[Check
     signals, pictures = Signals(dataset), None if outline is None else Signals(outline)
 
     def run(check: Check) -> CheckResult:
-        # In a game, waiting is part of the play.
-        if pictures and (check in NEED_A_STATE or (check in OF_REST and dataset.discrete)):
+        if pictures and check in OF_REST and dataset.is_game:
+            return CheckResult(check.__name__, "skipped", "in a game, waiting is part of the play")
+        if pictures and check in NEED_A_STATE:
             return CheckResult(check.__name__, "skipped", "the set has only images, and no state")
         return result_of(
             check.__name__, lambda: check(pictures if pictures and check in BY_PICTURES else signals)

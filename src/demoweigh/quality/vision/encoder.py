@@ -27,8 +27,11 @@ class Encoder:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._torch = import_extra("torch", "images")
-        self._transformers = import_extra("transformers", "images")
+        try:
+            self._torch = import_extra("torch", "images")
+            self._transformers = import_extra("transformers", "images")
+        except InputError as error:
+            raise InputError(f"{error}\nOr give --encoder pixels, which needs no extra.") from error
         local = expanded(name)
         with self._blamed():
             self._folder = local if local.is_dir() else _download(name)

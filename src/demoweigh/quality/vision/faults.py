@@ -95,7 +95,7 @@ def _findings(fault: _Fault, inspection: Inspection) -> list[Finding]:
         for position, found in suspects.items()
         for start, stop in (_confirmed(fault, inspection, position, found) if slack else found)
     ]
-    if inspection.is_game and len({finding.episode for finding in findings}) > len(camera.looks) / 2:
+    if signals.dataset.is_game and len({finding.episode for finding in findings}) > len(camera.looks) / 2:
         return [replace(f, severity="note", remedy="Nothing: it seems part of the game.") for f in findings]
     return findings
 

@@ -31,11 +31,6 @@ class Inspection:
     camera: Camera
     signals: Signals
 
-    @property
-    def is_game(self) -> bool:
-        """Games hold the picture, and blank it, whatever the player does."""
-        return self.signals.dataset.discrete and not self.signals.dataset.state_dim
-
     def black(self, position: int, looks: Looks, slack: int) -> Iterator[Stretch]:
         return _stretches(looks, self._is_black(looks), 1)
 
@@ -53,7 +48,7 @@ class Inspection:
             travel = self._travel(position, start - slack, stop + slack)
             if start == 0 and stop > self.camera.looks[position].steps[-1]:
                 shortest, least = self._shortest, MUCH_TRAVEL
-            elif self.is_game:
+            elif self.signals.dataset.is_game:
                 shortest, least = max(self._shortest, int(MARGIN * self._usual_still)), MUCH_TRAVEL
             else:
                 leaps = slack or self._catches_up(looks, last)

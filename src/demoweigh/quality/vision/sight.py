@@ -14,7 +14,7 @@ from demoweigh.quality.checks.duplicates import duplicate
 from demoweigh.quality.checks.run import result_of
 from demoweigh.quality.checks.signals import Signals
 from demoweigh.quality.features import Pictured
-from demoweigh.quality.scoring.steps import comparable_steps, tasks_of
+from demoweigh.quality.scoring.steps import Steps, comparable_steps, tasks_of
 from demoweigh.quality.vision import keypoints
 from demoweigh.quality.vision.encoder import DEFAULT_ENCODER, Encoder
 from demoweigh.quality.vision.faults import check_video
@@ -29,7 +29,8 @@ class Sight:
     """What the `cameras` showed. `seen` is the set with any image features that proved useful.
 
     Where the set has no state, `outline` has features that change whenever the picture does. `usable` says
-    whether any camera has sound footage of most episodes.
+    whether any camera has sound footage of most episodes, and `searched` whether any task also had enough
+    episodes to choose features by.
     """
 
     cameras: tuple[str, ...]
@@ -38,6 +39,7 @@ class Sight:
     seen: Dataset
     outline: Pictured | None
     usable: bool
+    searched: bool
 
     @property
     def features(self) -> int:
@@ -63,8 +65,9 @@ def see(dataset: Dataset, wanted: Sequence[str] = (), encoder: str | None = None
     # An episode that a chosen camera did not see cannot be compared, so a camera must have seen most.
     cameras = [camera for camera in cameras if len(camera.looks) > len(dataset) / 2]
     outline = None if dataset.state_dim else _outline(dataset, cameras)
-    seen = _with_keypoints(dataset, outline, cameras, model) if cameras else dataset
-    return Sight(tuple(names), encoder, checks, seen, outline, len(cameras) > 0)
+    tasks = _comparable(dataset if outline is None else outline) if cameras else []
+    seen = _with_keypoints(dataset, tasks, outline, cameras, model) if cameras else dataset
+    return Sight(tuple(names), encoder, checks, seen, outline, usable=bool(cameras), searched=bool(tasks))
 
 
 def _camera_called(dataset: Dataset, name: str) -> str:
@@ -88,14 +91,21 @@ def _outline(dataset: Dataset, cameras: list[Camera]) -> Pictured:
     return Pictured.of(dataset, standardised(np.hstack(patterns or [np.zeros((len(rows), 1))])))
 
 
+def _comparable(dataset: Dataset) -> list[Steps]:
+    """A copy would let any feature of its original's scene pass for a useful one."""
+    copies = result_of("duplicate", lambda: duplicate(Signals(dataset))).findings
+    return list(comparable_steps(dataset, {copy.episode for copy in copies}))
+
+
 def _with_keypoints(
-    dataset: Dataset, outline: Pictured | None, cameras: list[Camera], encoder: Encoder | None
+    dataset: Dataset,
+    tasks: list[Steps],
+    outline: Pictured | None,
+    cameras: list[Camera],
+    encoder: Encoder | None,
 ) -> Dataset:
     """Each task has its own, in the same columns. One that has neither a state nor any has the outline."""
-    known = dataset if outline is None else outline
-    # A copy would let any feature of its original's scene pass for a useful one.
-    copies = result_of("duplicate", lambda: duplicate(Signals(known))).findings
-    tasks, members = list(comparable_steps(known, {copy.episode for copy in copies})), tasks_of(dataset)
+    members = tasks_of(dataset)
     sightings = [keypoints.pixel_keypoints(camera) for camera in cameras if tasks]
     sightings += [keypoints.encoder_keypoints(camera, encoder) for camera in cameras if tasks and encoder]
     found = []

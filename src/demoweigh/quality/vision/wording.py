@@ -19,6 +19,8 @@ def sight_sentence(sight: Sight) -> str:
     source = "the pixels" if sight.encoder == PIXELS else f"the pixels and {sight.encoder}"
     if not sight.usable:
         return f"Most episodes lack sound footage from {cameras}, so no image features were used."
+    if not sight.features and not sight.searched:
+        return f"No task has enough episodes to choose features of {cameras} by, so the state alone was used."
     if not sight.features:
         return (
             f"Nothing seen by {cameras} clearly helped to predict the actions, so the state alone was used."
