@@ -38,3 +38,13 @@ def test_unusable_rewards_alone_cost_no_episode():
     rewards = [np.full(STEPS, np.nan if position == 0 else 0.0) for position in range(4)]
     audit = demoweigh.audit(with_episodes(reaches(4, broken=False), lambda p: {"rewards": rewards[p]}))
     assert not any(episode.spoiled for episode in audit.episodes)
+
+
+def test_a_rescued_episode_has_no_weight_at_its_nan(audit, tmp_path):
+    dropped = demoweigh.audit(audit.dataset, labels={BROKEN: "bad"})
+    assert dropped.episodes[BROKEN].verdict == "drop"
+    result = demoweigh.curate(audit.dataset, audit=dropped, out=tmp_path / "new", keep=[BROKEN])
+    new = demoweigh.load(result.path)
+    assert ((result.weights.values > 0) == np.isfinite(new.actions).all(axis=1))[
+        new.episode_of_step == BROKEN
+    ].all()

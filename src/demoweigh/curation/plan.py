@@ -129,7 +129,11 @@ def kept_weights(plan: Plan, weights: Mapping[str, np.ndarray]) -> list[np.ndarr
     kept = [weights[cut.episode.id][cut.steps] for cut in plan.cuts]
     means = [values.mean() for values, cut in zip(kept, plan.cuts, strict=True) if not cut.rescued]
     usual = float(np.median(means)) if means else 1.0
-    return [np.full(len(c), usual) if c.rescued else w for w, c in zip(kept, plan.cuts, strict=True)]
+    return [usual * _is_finite(c.episode) if c.rescued else w for w, c in zip(kept, plan.cuts, strict=True)]
+
+
+def _is_finite(episode: Episode) -> np.ndarray:
+    return np.isfinite(episode.states).all(axis=1) & np.isfinite(episode.actions).all(axis=1)
 
 
 def _known(dataset: Dataset, names: Iterable[str], flag: str) -> set[str]:

@@ -74,6 +74,10 @@ def test_small_differences_in_return_cost_nothing(two_ways):
     )
 
 
+def test_one_lucky_return_condemns_no_other(two_ways):
+    assert "drop" not in verdicts(demoweigh.audit(rewarded(two_ways[:3], [92, 111, 383])))
+
+
 def test_failures_are_dropped(two_ways):
     audit = demoweigh.audit(dataset(two_ways, successes=[n % 5 > 0 for n in range(20)]))
     assert verdicts(audit) == ["drop", *["keep"] * 4] * 4

@@ -94,10 +94,10 @@ def _leaders(returns: np.ndarray) -> tuple[float, float]:
     """The return to measure against, and how loosely.
 
     Episodes that stand apart at the top set a sharp standard. One smooth spread may be a single
-    demonstrator's luck, and sets a loose one."""
+    demonstrator's luck, and sets a loose one. No episode sets it alone."""
     ordered = np.sort(returns)
     gaps = np.flatnonzero(np.diff(ordered[:-1]) > CLEAR_GAP * np.ptp(ordered))
-    top = ordered[gaps[-1] + 1 :] if len(gaps) else ordered[-max(len(ordered) // 4, 1) :]
+    top = ordered[gaps[-1] + 1 :] if len(gaps) else ordered[-max(len(ordered) // 4, 2) :]
     middle = 0.0 if len(gaps) else np.ptp(np.quantile(ordered, [0.25, 0.75]))
     return float(np.median(top)), float(3 * top.std() + 2 * middle)
 
