@@ -56,7 +56,7 @@ def try_extra(folder, extra, source, also):
     """The advice must be enough, and must leave nothing for the extra itself to install."""
     (folder / "study.toml").write_text(STUDY)
     refusal = demoweigh(folder, JOBS[extra], status=2)
-    run(folder, "uv", *shlex.split(refusal.rpartition("anywhere: ")[2]), *also)
+    run(folder, "uv", *shlex.split(refusal.rpartition("anywhere: ")[2].splitlines()[0]), *also)
     run(folder, "uv", "pip", "install", "--check", f"demoweigh[{extra}] @ {source}")
     demoweigh(folder, JOBS[extra])
 
