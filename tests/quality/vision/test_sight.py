@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 import demoweigh
 from benchmarks.filmed_scenes import as_video, images_only, picking, spoiled, with_footage
 from demoweigh import InputError
+from demoweigh.quality.vision import keypoints
 from demoweigh.quality.vision.encoder import Encoder
 
 VIDEO_CHECKS = ("black_video", "frozen_video", "blurred_video")
@@ -100,17 +101,20 @@ def test_faults_in_lossy_video_are_found_at_their_steps(scene, tmp_path):
         assert (finding.start, finding.stop) == pytest.approx((10, 30), abs=2)
 
 
-def test_the_pretrained_encoder_runs_once_and_a_damaged_cache_is_rebuilt(scene, cache, monkeypatch):
-    few, calls, encode = scene.dataset.select(scene.dataset.ids[:10]), [], Encoder.__call__
+@pytest.mark.parametrize("name", ["microsoft/resnet-50", "facebook/dinov2-small"])
+def test_a_pretrained_encoder_runs_once_and_a_damaged_cache_is_rebuilt(scene, cache, monkeypatch, name):
+    few, calls, encode = scene.dataset.select(scene.dataset.ids[:6]), [], Encoder.__call__
     monkeypatch.setattr(Encoder, "__call__", lambda *given: calls.append(1) or encode(*given))
-    first = demoweigh.audit(few, camera="top")
-    assert len(calls) == len(few)
-    np.testing.assert_array_equal(demoweigh.audit(few, camera="top").weights.values, first.weights.values)
-    assert len(calls) == len(few)
+    monkeypatch.setattr(keypoints, "MOST_ENCODED", 8)
+
+    def weights():
+        return demoweigh.audit(few, camera="top", encoder=name).weights.values.tolist()
+
+    first = weights()
+    assert (weights(), len(calls)) == (first, len(few))
     for file in cache.rglob("*.safetensors"):
         file.write_bytes(file.read_bytes()[:100])
-    np.testing.assert_array_equal(demoweigh.audit(few, camera="top").weights.values, first.weights.values)
-    assert len(calls) == 2 * len(few)
+    assert (weights(), len(calls)) == (first, 2 * len(few))
 
 
 @pytest.mark.parametrize(
