@@ -9,7 +9,6 @@ about two core-hours. `--tables` only rewrites docs/atari-results.md.
 import argparse
 import resource
 import time
-from dataclasses import asdict
 from functools import partial
 
 import numpy as np
@@ -27,14 +26,20 @@ from demoweigh.studies.grid import run_grid, saved_result, seed_of
 
 OUT, PAGE = tables.RESULTS / "atari", "atari-results.md"
 CONFIG = configured("wgail", game=True)
-SEEDS = (0, 1)
+SEEDS = (2, 3)
 TEST_GAMES = {"Pong": 4, "Breakout": 32}
 MIXES = [(game, poor) for poor in ("slips", "weak") for game in TEST_GAMES]
 
 
 def cell(game, poor, seed):
     """`settings` is a digest, so a changed default or script makes the old results stale."""
-    settings = [asdict(CONFIG), STEPS_EACH, player(game, "good"), player(game, poor), TEST_GAMES[game]]
+    settings = [
+        tables.settings_in_use(CONFIG),
+        STEPS_EACH,
+        player(game, "good"),
+        player(game, poor),
+        TEST_GAMES[game],
+    ]
     return {"game": game, "poor": poor, "seed": seed, "settings": [seed_of(settings)]}
 
 

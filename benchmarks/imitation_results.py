@@ -8,7 +8,6 @@ The whole grid takes about eight core-hours. `--tables` only rewrites docs/train
 
 import argparse
 import time
-from dataclasses import asdict
 
 import numpy as np
 from scipy.stats import mannwhitneyu
@@ -46,7 +45,7 @@ def cell(task, mix, method, seed, preset="default", beta=None):
     if beta not in (None, configured("wgail").weighting.beta):
         changes["beta"] = beta
     named = {"task": task, "mix": mix, "method": method, "seed": seed, "preset": preset, "changes": changes}
-    return named | {"settings": [seed_of(asdict(config_of(method, preset, changes)))]}
+    return named | {"settings": [seed_of(tables.settings_in_use(config_of(method, preset, changes)))]}
 
 
 def cells():

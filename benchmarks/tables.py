@@ -5,6 +5,7 @@ import os
 import platform
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,11 @@ def save(name: str, results: Any) -> None:
 
 def load(name: str) -> Any:
     return json.loads((RESULTS / f"{name}.json").read_text())
+
+
+def settings_in_use(config: Any) -> dict[str, Any]:
+    """Without those that are off, so that adding such a setting makes no saved result stale."""
+    return asdict(config, dict_factory=lambda pairs: {name: value for name, value in pairs if value})
 
 
 def markdown(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

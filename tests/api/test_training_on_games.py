@@ -30,7 +30,7 @@ def test_a_clone_takes_its_game_from_the_set_and_fits_the_script(played, tmp_pat
         played,
         out=tmp_path / "run",
         steps=250,
-        settings=NETWORK | {"learning_rate": 3e-3, "batch_size": 32},
+        settings=NETWORK | {"learning_rate": 3e-3, "batch_size": 32, "jitter": 0},
     )
     episode, policy = demoweigh.load(played).episodes[0], demoweigh.load_policy(run)
     frames = np.array(list(episode.cameras["observations"].frames(range(len(episode)))))[..., 0]
@@ -38,6 +38,10 @@ def test_a_clone_takes_its_game_from_the_set_and_fits_the_script(played, tmp_pat
     due = episode.actions[3:, 0]
     assert (policy(stacks) == due).mean() > (due == 0).mean() + 0.05
     assert policy(stacks[50]) == policy(stacks)[50]
+    rescored = stacks.copy()
+    rescored[:, :, :10] = 255
+    assert (policy(rescored) == policy(stacks)).all()
+    assert policy.learned.network.background.max() == policy.state_scale.centre.max()  # it never decays
     assert 130 < demoweigh.evaluate(run, 1).mean_length <= 150
     with pytest.raises(InputError, match="uint8 frames"):
         policy(stacks / 255)

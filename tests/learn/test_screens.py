@@ -7,7 +7,8 @@ import pytest
 import torch
 from torch.nn.functional import conv2d
 
-from demoweigh.learn.screens import ScreenNetwork, screen_scale
+from demoweigh.learn.networks import Scale
+from demoweigh.learn.screens import ScreenNetwork, jittered, screen_scale
 
 RNG = np.random.default_rng(0)
 STACKS = RNG.integers(0, 256, (3, 4, 84, 84), dtype=np.uint8)
@@ -79,3 +80,13 @@ def test_a_rare_dim_ball_outshines_a_changing_bright_wall():
     stacks[0, :, 50, 40] = 100
     scaled = screen_scale(stacks.reshape(2000, -1)).apply(stacks[0].ravel()).reshape(4, 84, 84)
     assert scaled[-1, 50, 40] > 10 * scaled[-1, 15, 40] > 0
+
+
+def test_jitter_moves_the_ball_and_leaves_the_usual_scene():
+    scene = np.tile(RNG.integers(0, 100, (84, 84), dtype=np.uint8), (200, 4, 1, 1))
+    stacks = scene.copy()
+    stacks[:, :, 50, 40] += 100
+    moved = jittered(stacks.reshape(200, -1), Scale.of(scene[0].ravel(), 1), 1, np.random.default_rng(0))
+    balls = np.argwhere(moved.reshape(scene.shape) != scene)[:, 2:].reshape(200, 4, 2)
+    assert (balls == balls[:, :1]).all()
+    assert set(map(tuple, balls[:, 0])) == {(row, column) for row in (49, 50, 51) for column in (39, 40, 41)}

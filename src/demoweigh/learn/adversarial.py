@@ -21,7 +21,7 @@ from demoweigh.learn.experience import Experience, flat
 from demoweigh.learn.networks import Array, Mlp
 from demoweigh.learn.policy import Policy
 from demoweigh.learn.reinforcement import ACTING_ARCHITECTURE, Acting
-from demoweigh.learn.screens import Network, ScreenNetwork
+from demoweigh.learn.screens import Network, ScreenNetwork, jittered
 from demoweigh.learn.shown import Shown
 from demoweigh.learn.weighting import WeightingConfig, log_weight, step_weights
 
@@ -33,8 +33,7 @@ ANCHOR_BATCH = 128
 class DiscriminatorConfig:
     """Each round makes `epochs` passes over the agent's steps, against as many demonstration steps.
 
-    For a game, `channels` are those of three convolutions, and `score_rows` replaces the first and the
-    past-the-last row that are known to show its score. `motion_only` also hides whatever stands still:
+    For a game, `channels` are those of three convolutions, and `motion_only` hides whatever stands still:
     scenery such as a wall of bricks tells how far a game has got, and not how it is being played.
     """
 
@@ -44,7 +43,6 @@ class DiscriminatorConfig:
     learning_rate: float = 1e-3
     smoothness: float = 0.1
     channels: tuple[int, ...] = ()
-    score_rows: tuple[int, ...] = ()
     motion_only: bool = False
 
 
@@ -52,7 +50,8 @@ class DiscriminatorConfig:
 class AdversarialConfig:
     """`steps` counts the task's steps. `start` is the cloning that gives the first policy.
 
-    `anchor` is the first strength of a weighted cloning loss beside PPO's, which fades to nothing by the end.
+    `anchor` is the first strength of a weighted cloning loss beside PPO's, which fades to nothing by the end
+    unless it is `lasting`.
     `endings` says whether terminating is a failure to `avoid` or something to `imitate`. `constant_reward`
     pays 1 a step and drops the anchor, as a control.
     """
@@ -65,6 +64,7 @@ class AdversarialConfig:
     discriminator: DiscriminatorConfig = field(default_factory=DiscriminatorConfig)
     weighting: WeightingConfig = field(default_factory=WeightingConfig)
     anchor: float = 0.1
+    lasting: bool = False
     endings: Literal["auto", "avoid", "imitate"] = "auto"
     constant_reward: bool = False
 
@@ -157,7 +157,10 @@ class Adversarial(Acting):
             return None
         updates = self.config.agent.epochs * self.config.agent.minibatches
         rows = draw(self.state.weights, updates * ANCHOR_BATCH, rng).reshape(updates, -1)
-        return Anchor(*self._shown.scaled(rows), self.config.anchor * (1 - progress) ** 2)
+        inputs, actions = self._shown.scaled(rows)
+        inputs = jittered(inputs, self._shown.policy.state_scale, self.config.start.jitter, rng)
+        left = 1.0 if self.config.lasting else 1 - progress
+        return Anchor(inputs, actions, self.config.anchor * left**2)
 
     def _reweigh(self) -> None:
         state, config = self.state, self.config.weighting
@@ -177,7 +180,8 @@ def _first_discriminator(
 ) -> Network:
     if not policy.sees_screens:
         return Mlp.create((width, *config.hidden, 1), "tanh", rng, 0.1)
-    widths, score = (*config.hidden, 1 + width - policy.state_dim), config.score_rows or score_rows(task.spec)
+    widths = (*config.hidden, 1 + width - policy.state_dim)
+    score = policy.architecture.score_rows or score_rows(task.spec)
     network = ScreenNetwork.create(policy.state_scale, config.channels, widths, rng, 0.1, score)
     return replace(network, motion_only=config.motion_only)
 

@@ -6,6 +6,7 @@ network and the batch size alone, and serves data sets of any size.
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -20,7 +21,7 @@ from demoweigh.envs.task import Task
 from demoweigh.errors import InputError
 from demoweigh.learn.networks import Array, Scale
 from demoweigh.learn.policy import Architecture, Policy
-from demoweigh.learn.screens import screen_scale
+from demoweigh.learn.screens import jittered, screen_scale
 
 CHUNK = 250  # updates between two looks at the losses
 SCREEN_PART = 10  # updates whose frames are gathered at once
@@ -32,7 +33,10 @@ ADAM = optax.scale_by_adam()
 
 @dataclass(frozen=True)
 class CloningConfig:
-    """`steps` counts gradient updates. `validation` is the share of episodes held out, rounded down."""
+    """`steps` counts gradient updates. `validation` is the share of episodes held out, rounded down.
+
+    `weight_decay` is AdamW's. `jitter` is how many pixels the things in a game's frames may be moved.
+    """
 
     architecture: Architecture = field(default_factory=Architecture)
     steps: int = 10_000
@@ -40,6 +44,8 @@ class CloningConfig:
     learning_rate: float = 2e-3
     cosine_decay: bool = True
     validation: float = 0.1
+    weight_decay: float = 0.0
+    jitter: int = 0
 
 
 class CloningState(NamedTuple):
@@ -91,14 +97,18 @@ class Cloning:
         """Make one chunk of updates, and return the losses."""
         config, done = self.config, self.steps
         count = min(CHUNK, config.steps - done)
-        drawn = draw(self._trained_on, CHUNK * config.batch_size, stream(self._seed, "batches", done))
+        rng = stream(self._seed, "batches", done)
+        drawn = draw(self._trained_on, CHUNK * config.batch_size, rng)
         progress = (done + np.arange(CHUNK)) / config.steps * config.cosine_decay
         rates = (config.learning_rate * 0.5 * (1 + np.cos(np.pi * progress))).astype(np.float32)
         (policy, moments, _), total = self.state, 0.0
         for first in range(0, count, self._part):
             part, updates = slice(first, first + self._part), min(self._part, count - first)
-            batches = self._steps(drawn.reshape(CHUNK, -1)[part])
-            policy, moments, loss = _descend(policy, moments, batches, rates[part], updates)
+            inputs, actions = self._steps(drawn.reshape(CHUNK, -1)[part])
+            batches = jittered(inputs, policy.state_scale, config.jitter, rng), actions
+            policy, moments, loss = _descend(
+                policy, moments, batches, rates[part], updates, config.weight_decay
+            )
             total += float(loss)
         self.state = CloningState(policy, moments, np.array(done + count))
         if self._validation is None:
@@ -194,8 +204,9 @@ def _first_policy(
         raise InputError(f"{dataset.name} has over {MOST_CHOICES:,} discrete actions. Store them as floats.")
 
     def scale(values: Any) -> Scale:
-        if isinstance(values, Stacks):
-            return screen_scale(values if architecture.normalise else None)
+        if isinstance(values, Stacks) and task:
+            score = architecture.score_rows or atari.score_rows(task.spec)
+            return screen_scale(values if architecture.normalise else None, score)
         return Scale.fit(values, weights) if architecture.normalise else Scale.identity(values.shape[1])
 
     return Policy.create(
@@ -208,13 +219,17 @@ def _loss(policy: Policy, inputs: Array, actions: Array) -> Array:
     return -policy.log_density(inputs, actions).mean()
 
 
-@jax.jit
-def _descend(policy: Policy, moments: Any, batches: Any, rates: Array, count: int) -> tuple[Any, ...]:
+@partial(jax.jit, static_argnames="decay")
+def _descend(
+    policy: Policy, moments: Any, batches: Any, rates: Array, count: int, decay: float
+) -> tuple[Any, ...]:
     def update(index: Array, carried: tuple[Any, ...]) -> tuple[Any, ...]:
         learned, moments, total = carried
         batch = [column[index] for column in batches]
         loss, slopes = jax.value_and_grad(lambda x: _loss(policy.having(x), *batch))(learned)
         directions, moments = ADAM.update(slopes, moments)
+        if decay:  # of what gradients reach, which a network's scaling of its pixels is not
+            directions = jax.tree.map(lambda x, d: d + decay * x * (d != 0), learned, directions)
         return jax.tree.map(lambda x, d: x - rates[index] * d, learned, directions), moments, total + loss
 
     learned, moments, total = jax.lax.fori_loop(0, count, update, (policy.learned, moments, 0.0))

@@ -23,6 +23,7 @@ class Architecture:
     `spread_from_state` has the network output a Gaussian's standard deviation, which otherwise is one learned
     number an action. `squash` puts a tanh on the squared-error head. `normalise` standardises states and
     actions by the demonstrations. `channels` are those of the three convolutions that read a game's frames.
+    `score_rows` replaces the first and the past-the-last row that are known to show its score.
     """
 
     hidden: tuple[int, ...] = (256, 256)
@@ -33,6 +34,7 @@ class Architecture:
     squash: bool = False
     normalise: bool = True
     channels: tuple[int, ...] = ()
+    score_rows: tuple[int, ...] = ()
 
 
 @register_dataclass

@@ -50,7 +50,9 @@ PRESETS: dict[str, Mapping[str, Config]] = {
 
 _DQN = Architecture((512,), "relu", "categorical", channels=(32, 64, 64))
 _PAPER_DQN = replace(_DQN, normalise=False)
-_GAME_CLONING = CloningConfig(_DQN, steps=6000, batch_size=128, learning_rate=1e-3)
+_GAME_CLONING = CloningConfig(
+    _DQN, steps=6000, batch_size=128, learning_rate=1e-3, weight_decay=0.3, jitter=1
+)
 _PAPER_GAME_AGENT = AgentConfig(
     copies=8,
     length=128,
@@ -70,10 +72,13 @@ _GAME_ADVERSARIAL = {
     "default": AdversarialConfig(
         steps=200_000,
         start=replace(_GAME_CLONING, validation=0.0),
-        agent=AgentConfig(copies=16, length=64, epochs=1, clip=0.1, learning_rate=3e-5, critic_hidden=()),
+        agent=AgentConfig(
+            copies=16, length=64, epochs=1, divergence=0.005, clip=0.1, learning_rate=3e-5, critic_hidden=()
+        ),
         discriminator=replace(_GAME_DISCRIMINATOR, motion_only=True),
-        weighting=WeightingConfig(beta=2.0, times=2, window=101),
+        weighting=WeightingConfig(beta=2.0, times=1, window=101),
         anchor=4.0,
+        lasting=True,
         endings="avoid",
     ),
     "paper": AdversarialConfig(

@@ -21,17 +21,28 @@ LEAST_SPREAD = 6.0  # grey levels
 BACKGROUND_STEPS = 2000
 
 
-def screen_scale(stacks: Stacks | None = None) -> Scale:
+def screen_scale(stacks: Stacks | None = None, hidden_rows: Sequence[int] = (0, 0)) -> Scale:
     """Standardises each pixel by its neighbourhood in `stacks`, so that a ball outshines a wall of bricks.
 
-    Without `stacks` it scales to 0 to 1.
+    The `hidden_rows`, half-open, become 0. Without `stacks` it only scales to 0 to 1.
     """
     if stacks is None:
         return Scale.of(np.zeros(PIXELS), np.full(PIXELS, 255))
     sample = stacks.take(np.linspace(0, len(stacks) - 1, BACKGROUND_STEPS).astype(int), 0)[:, -FRAME:]
-    variance = uniform_filter(sample.var(axis=0).reshape(SIDE, SIDE), 3).ravel()
+    variance = uniform_filter(sample.var(axis=0).reshape(SIDE, SIDE), 3)
     spread = LEAST_SPREAD + 2 * np.sqrt(np.maximum(variance, 0))
-    return Scale.of(np.tile(np.median(sample, axis=0), DEPTH), np.tile(spread, DEPTH))
+    spread[slice(*hidden_rows)] = np.inf
+    return Scale.of(np.tile(np.median(sample, axis=0), DEPTH), np.tile(spread.ravel(), DEPTH))
+
+
+def jittered(stacks: np.ndarray, scale: Scale, reach: int, rng: np.random.Generator) -> np.ndarray:
+    """In each of the [..., PIXELS] stacks, what departs from the usual frame moves up to `reach` pixels."""
+    if not reach:
+        return stacks
+    usual, moved = np.asarray(scale.centre).astype(np.int16), stacks.reshape(-1, PIXELS).copy()
+    for stack, (down, across) in zip(moved, rng.integers(-reach, reach + 1, (len(moved), 2)), strict=True):
+        stack[:] = (np.roll(stack - usual, down * SIDE + across) + usual).clip(0, 255)
+    return moved.reshape(stacks.shape)
 
 
 @register_dataclass

@@ -33,13 +33,15 @@ _RANGES = {
     "validation": (0, 0.5),
     "beta": (0, math.inf),
     "anchor": (0, math.inf),
+    "weight_decay": (0, 100),
+    "jitter": (0, 8),
     "smoothness": (0, math.inf),
     "cap": (1, math.inf),
     "until": (1e-6, 1),
     "discount": (0, 0.9999),
     "trace_decay": (0, 1),
 }
-_ONLY_FOR_GAMES = ("channels", "score_rows", "motion_only", "critic_pull")
+_ONLY_FOR_GAMES = ("channels", "score_rows", "motion_only", "jitter", "critic_pull")
 _NOT_FOR_GAMES = ("policy_step", "smoothness", "activation", "components", "spread_from_state", "squash")
 _COUNTS = {"channels": 3, "score_rows": 2}
 LONGEST_ROUND, LONGEST_GAME_ROUND = 100_000_000, 65_536
