@@ -3,7 +3,7 @@
     python -m benchmarks.atari_results [--workers N] [--tables]
 
 Each seed of each mix is saved as it finishes, and a rerun carries on with the rest. The whole grid takes
-about two core-hours. `--tables` only rewrites docs/atari-results.md.
+about 2.3 core-hours. `--tables` only rewrites docs/atari-results.md.
 """
 
 import argparse
@@ -89,7 +89,7 @@ def text(place, *keys, form=".1f", seeds=True):
 
 
 def publish():
-    players, learners, weights = [], [], []
+    players, learners, weights, costs = [], [], [], []
     for place in sorted(MIXES, key=lambda place: place[0] != "Pong"):
         name, of = ", ".join(place), partial(text, place)
         random, poor, good = (np.mean(by_seed(place, key) or np.nan) for key in ("random", "poor", "good"))
@@ -97,10 +97,13 @@ def publish():
         players.append([name, *(of(key, seeds=False) for key in ("random", "poor", "good")), way])
         learners.append([name, of("good", "poor"), of("bc"), of("gail"), of("wgail")])
         weights.append([name, of("auroc", form=".2f"), of("good_share", form=".0%", seeds=False)])
+        spent = ("steps", "bc_seconds", "gail_seconds", "wgail_seconds", "peak_megabytes")
+        costs.append([name, *(of(key, form=",.0f", seeds=False) for key in spent)])
     for marker, header, rows in (
         ("players", ["Mix", "Random", "Poor", "Good", "Poor's way from random to good"], players),
         ("learners", ["Mix", "Its mean score", "BC", "GAIL", "WGAIL"], learners),
         ("weights", ["Mix", "AUROC of WGAIL's weights", "Good play's share of the weight"], weights),
+        ("costs", ["Mix", "Its steps", "BC, s", "GAIL, s", "WGAIL, s", "Peak, MB"], costs),
     ):
         tables.publish(PAGE, marker, tables.markdown(header, rows))
 
