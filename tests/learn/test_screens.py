@@ -8,16 +8,15 @@ import torch
 from torch.nn.functional import conv2d
 
 from demoweigh.learn.networks import Scale
-from demoweigh.learn.screens import ScreenNetwork, jittered, screen_scale
+from demoweigh.learn.screens import ScreenNetwork, hiding, jittered, screen_scale
 
 RNG = np.random.default_rng(0)
 STACKS = RNG.integers(0, 256, (3, 4, 84, 84), dtype=np.uint8)
 
 
-def network(outputs=5, **options):
-    return ScreenNetwork.create(
-        screen_scale(), (6, 8, 7), (16, outputs), np.random.default_rng(1), 1.0, **options
-    )
+def network(outputs=5, hidden_rows=(0, 0)):
+    scale = hiding(screen_scale(), hidden_rows)
+    return ScreenNetwork.create(scale, (6, 8, 7), (16, outputs), np.random.default_rng(1), 1.0)
 
 
 def in_torch(first, second, third, biases, dense):

@@ -21,7 +21,7 @@ from demoweigh.learn.experience import Experience, flat
 from demoweigh.learn.networks import Array, Mlp
 from demoweigh.learn.policy import Policy
 from demoweigh.learn.reinforcement import ACTING_ARCHITECTURE, Acting
-from demoweigh.learn.screens import Network, ScreenNetwork, jittered
+from demoweigh.learn.screens import Network, ScreenNetwork, hiding, jittered
 from demoweigh.learn.shown import Shown
 from demoweigh.learn.weighting import WeightingConfig, log_weight, step_weights
 
@@ -181,8 +181,8 @@ def _first_discriminator(
     if not policy.sees_screens:
         return Mlp.create((width, *config.hidden, 1), "tanh", rng, 0.1)
     widths = (*config.hidden, 1 + width - policy.state_dim)
-    score = policy.architecture.score_rows or score_rows(task.spec)
-    network = ScreenNetwork.create(policy.state_scale, config.channels, widths, rng, 0.1, score)
+    scale = hiding(policy.state_scale, policy.architecture.score_rows or score_rows(task.spec))
+    network = ScreenNetwork.create(scale, config.channels, widths, rng, 0.1)
     return replace(network, motion_only=config.motion_only)
 
 

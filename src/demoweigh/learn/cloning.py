@@ -21,7 +21,7 @@ from demoweigh.envs.task import Task
 from demoweigh.errors import InputError
 from demoweigh.learn.networks import Array, Scale
 from demoweigh.learn.policy import Architecture, Policy
-from demoweigh.learn.screens import jittered, screen_scale
+from demoweigh.learn.screens import hiding, jittered, screen_scale
 
 CHUNK = 250  # updates between two looks at the losses
 SCREEN_PART = 10  # updates whose frames are gathered at once
@@ -206,7 +206,7 @@ def _first_policy(
     def scale(values: Any) -> Scale:
         if isinstance(values, Stacks) and task:
             score = architecture.score_rows or atari.score_rows(task.spec)
-            return screen_scale(values if architecture.normalise else None, score)
+            return hiding(screen_scale(values), score) if architecture.normalise else screen_scale()
         return Scale.fit(values, weights) if architecture.normalise else Scale.identity(values.shape[1])
 
     return Policy.create(

@@ -21,18 +21,24 @@ LEAST_SPREAD = 6.0  # grey levels
 BACKGROUND_STEPS = 2000
 
 
-def screen_scale(stacks: Stacks | None = None, hidden_rows: Sequence[int] = (0, 0)) -> Scale:
+def screen_scale(stacks: Stacks | None = None) -> Scale:
     """Standardises each pixel by its neighbourhood in `stacks`, so that a ball outshines a wall of bricks.
 
-    The `hidden_rows`, half-open, become 0. Without `stacks` it only scales to 0 to 1.
+    Without `stacks` it scales to 0 to 1.
     """
     if stacks is None:
         return Scale.of(np.zeros(PIXELS), np.full(PIXELS, 255))
     sample = stacks.take(np.linspace(0, len(stacks) - 1, BACKGROUND_STEPS).astype(int), 0)[:, -FRAME:]
     variance = uniform_filter(sample.var(axis=0).reshape(SIDE, SIDE), 3)
     spread = LEAST_SPREAD + 2 * np.sqrt(np.maximum(variance, 0))
-    spread[slice(*hidden_rows)] = np.inf
     return Scale.of(np.tile(np.median(sample, axis=0), DEPTH), np.tile(spread.ravel(), DEPTH))
+
+
+def hiding(scale: Scale, rows: Sequence[int]) -> Scale:
+    """The same, but the `rows` of each frame, half-open, become 0."""
+    spread = np.array(scale.spread).reshape(DEPTH, SIDE, SIDE)
+    spread[:, slice(*rows)] = np.inf
+    return Scale.of(scale.centre, spread.ravel())
 
 
 def jittered(stacks: np.ndarray, scale: Scale, reach: int, rng: np.random.Generator) -> np.ndarray:
@@ -69,11 +75,8 @@ class ScreenNetwork:
         widths: Sequence[int],
         rng: np.random.Generator,
         last_gain: float,
-        hidden_rows: Sequence[int] = (0, 0),
     ) -> "ScreenNetwork":
-        """`widths` are those of the dense layers. It is blind to each frame's `hidden_rows`, half-open."""
-        gain = (1 / scale.spread).reshape(DEPTH, SIDE, SIDE)
-        gain[:, slice(*hidden_rows)] = 0
+        """`widths` are those of the dense layers."""
         shapes = [
             (taps, taps, out, stride**2 * into)
             for taps, stride, into, out in zip(TAPS, STRIDES, (DEPTH, *channels), channels, strict=False)
@@ -81,7 +84,7 @@ class ScreenNetwork:
         kernels = (rng.standard_normal(s, np.float32) * (2 / (s[0] * s[1] * s[3])) ** 0.5 for s in shapes)
         dense = Mlp.create((LAST_SIDE**2 * channels[-1], *widths), "relu", rng, last_gain)
         biases = tuple(np.zeros(width, np.float32) for width in channels)
-        return cls(_cells(scale.centre[None]), _cells(gain.reshape(1, -1)), tuple(kernels), biases, dense)
+        return cls(_cells(scale.centre[None]), _cells(1 / scale.spread[None]), tuple(kernels), biases, dense)
 
     @jax.jit
     def respond(self, rows: Array) -> tuple[Array, Array]:
