@@ -12,28 +12,23 @@ from demoweigh.api.loading import Data, each_of, load
 from demoweigh.atomic import refuse_overlap
 from demoweigh.curation import export
 from demoweigh.curation.manifest import Described, Manifest
-from demoweigh.curation.plan import Plan, kept_weights, make_plan
+from demoweigh.curation.plan import Judged, Plan, kept_weights, make_plan
 from demoweigh.curation.selections import select
 from demoweigh.curation.targets import LIGHT, Target, choose_target
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.places import Place, expanded
-from demoweigh.data.spoilage import spoiled_to_drop
-from demoweigh.data.stored_audit import StoredAudit, StoredEpisode
+from demoweigh.data.stored_audit import StoredAudit
 from demoweigh.data.weights import FILE_NAME, Weights
 from demoweigh.errors import InputError
 from demoweigh.formats import hub
-from demoweigh.formats.files import listed
 from demoweigh.integrations.lerobot_scores import SCORES_FILE, usual_repo_id, write_scores
 from demoweigh.report.commands import can_clone
 from demoweigh.report.curation import curation_text
 
 if TYPE_CHECKING:
-    from demoweigh.quality.assessment import Assessment, EpisodeAssessment
-
-    Judgements = Sequence[StoredEpisode | EpisodeAssessment]
+    from demoweigh.quality.assessment import Assessment
 
 Ids = str | int | Iterable[str | int]
-_SPOILED = "NaN, infinite or absurd values, which can ruin a training run"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +74,7 @@ def curate(
     inputs = [expanded(item) for item in (*each_of(data), audit) if isinstance(item, str | os.PathLike)]
     for output in (target.out, target.folder):
         refuse_overlap(output, [*dataset.paths, *inputs])
-    plan = _plan(dataset, judged, _texts(drop), _texts(keep))
+    plan = make_plan(dataset, judged, _texts(drop), _texts(keep))
     with export.staged(target) as draft:
         done = (_select if target.format in LIGHT else _rewrite)(plan, weights, target, draft)
         done.weights.save(draft / FILE_NAME)
@@ -91,12 +86,12 @@ def curate(
 
 def _audited(
     data: Sequence[Any], audit: "Place | Assessment", given: dict[str, Any]
-) -> tuple[Dataset, "Judgements", Weights]:
+) -> tuple[Dataset, Sequence[Judged], Weights]:
     if isinstance(audit, str | os.PathLike):
         stored = StoredAudit.load(expanded(audit))
         dataset = _load(data or stored.paths, stored.read_options | given)
         stored.check(dataset)
-        judged: Judgements = stored.episodes
+        judged: Sequence[Judged] = stored.episodes
         weights = Weights.load(stored.folder)
     elif hasattr(audit, "weights"):
         dataset = _load(data or [audit.dataset], {**audit.dataset.read_options, **given})
@@ -111,17 +106,6 @@ def _load(data: Sequence[Any], options: dict[str, Any]) -> Dataset:
     """An audit can do without the videos of a set on the Hub, and a copy cannot."""
     items = each_of(data)
     return load(*items, **options | ({"videos": True} if any(map(hub.is_address, items)) else {}))
-
-
-def _plan(dataset: Dataset, judged: "Judgements", drop: list[str], keep: list[str]) -> Plan:
-    """A spoiled episode that `keep` names is not rescued, but left alone: its bad steps stay at weight 0."""
-    named = {id.strip() for text in keep for id in (text, *text.split(","))}
-    unwanted, reason = spoiled_to_drop(judged) - named, f"It holds {_SPOILED}."
-    judged = [replace(e, verdict="drop", reason=reason) if e.id in unwanted else e for e in judged]
-    plan = make_plan(dataset, judged, drop, keep)
-    if left := [e.id for e in judged if e.spoiled and e.id not in plan.dropped]:
-        plan.note(f"Some kept episodes hold {_SPOILED}: {listed(left)}. Repair those steps.")
-    return plan
 
 
 def _rewrite(plan: Plan, weights: Weights, target: Target, draft: Path) -> Curation:

@@ -10,16 +10,16 @@ import numpy as np
 
 from demoweigh.data.dataset import Dataset
 from demoweigh.data.episode import Episode
+from demoweigh.data.spoilage import Spoilable, spoiled_to_drop
 from demoweigh.errors import InputError
+from demoweigh.formats.files import listed
+
+_SPOILED = "NaN, infinite or absurd values, which can ruin a training run"
 
 
-class Judged(Protocol):
+class Judged(Spoilable, Protocol):
     """What an audit says of one episode."""
 
-    @property
-    def id(self) -> str: ...
-    @property
-    def verdict(self) -> str: ...
     @property
     def reason(self) -> str: ...
     @property
@@ -100,13 +100,16 @@ class Plan:
 
 
 def make_plan(dataset: Dataset, judged: Sequence[Judged], drop: Iterable[str], keep: Iterable[str]) -> Plan:
+    """A spoiled episode that `keep` names is not rescued, but left alone: its bad steps stay at weight 0."""
     drop, keep = _known(dataset, drop, "--drop"), _known(dataset, keep, "--keep")
     if both := sorted(drop & keep):
         raise InputError(f"Episode {both[0]} is named by both --drop and --keep. Leave one of them out.")
-    cuts, dropped = [], {}
+    cuts, dropped, spoiled = [], {}, spoiled_to_drop(judged) - keep
     for episode, said, (source, id) in zip(dataset, judged, _origins(dataset), strict=True):
         if episode.id in drop:
             dropped[episode.id] = "You named it with --drop."
+        elif episode.id in spoiled:
+            dropped[episode.id] = f"It holds {_SPOILED}."
         elif said.verdict == "drop" and episode.id not in keep:
             dropped[episode.id] = said.reason
         elif said.verdict == "drop":
@@ -121,6 +124,8 @@ def make_plan(dataset: Dataset, judged: Sequence[Judged], drop: Iterable[str], k
     plan.note_findings("empty_episode", "unread_file", "missing_chunks")
     if subset := dataset.read_options.get("mask") or dataset.read_options.get("split"):
         plan.note(f"Only the subset {subset} was audited, so no other episode is kept.")
+    if left := [said.id for said in judged if said.spoiled and said.id not in dropped]:
+        plan.note(f"Some kept episodes hold {_SPOILED}: {listed(left)}. Repair those steps.")
     return plan
 
 
