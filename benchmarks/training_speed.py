@@ -10,11 +10,11 @@ import time
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import envpool
 import numpy as np
 
 from benchmarks import demonstrators, tables
 from benchmarks.environments import run_in
+from demoweigh.envs.pool import make_pool
 from demoweigh.envs.rollouts import returns
 from demoweigh.envs.simulator import simulator_threads
 from demoweigh.envs.task import Task
@@ -59,8 +59,7 @@ def gail_and_simulator(dataset, task, rounds):
 
     first = training.steps
     ours = rate(train)
-    copies, seeds = CONFIG.agent.copies, envs.config["env_seed"]
-    bare = envpool.make_gymnasium(task.id, num_envs=copies, num_threads=simulator_threads(), env_seed=seeds)
+    bare = make_pool(task.spec, envs.config["env_seed"], simulator_threads())
     bare.reset()
 
     def replay(batches):

@@ -10,8 +10,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from demoweigh.envs import atari
+from demoweigh.envs.pool import make_pool
 from demoweigh.envs.task import Task, make_single
-from demoweigh.errors import InputError, import_extra
+from demoweigh.errors import InputError
 
 Wrap = Callable[[VectorEnv], VectorEnv]
 
@@ -42,13 +43,7 @@ class Simulator:
         threads = min(copies, simulator_threads())
         seed: Any
         if task.in_envpool:
-            envpool = import_extra("envpool", "mujoco")
-            # Gymnasium's humanoids observe contact forces in every version. envpool's must be asked to.
-            forces = {"post_constraint": True} if task.spec.name.startswith("Humanoid") else {}
-            envs = envpool.make_gymnasium(
-                task.spec.id, num_envs=copies, num_threads=threads, env_seed=seeds, **forces
-            )
-            seed = None
+            envs, seed = make_pool(task.spec, seeds, threads), None
         elif task.is_game:
             envs, seed = atari.make_games(task.spec, task.kwargs, copies, threads), np.array(seeds)
         elif is_vectorised(task):
