@@ -56,6 +56,7 @@ class SquareSimulator:
         self._substeps = int(self.task.control_timestep / self.task.model_timestep)
         self._jacobian = np.zeros((6, self.model.nv))
         self._inertia = np.zeros((self.model.nv, self.model.nv))
+        self.model.opt.disableflags |= int(self.mujoco.mjtDisableBit.mjDSBL_SENSOR)
         self._park_round_nut()
 
     def reset(self, seed: int) -> None:
