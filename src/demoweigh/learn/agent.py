@@ -1,5 +1,6 @@
 """One round of policy improvement, whichever reward drives it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -81,26 +82,52 @@ def improve(
     """Fit the critic and move the policy. `rewards` is [length, copies]; `progress` runs from 0 to 1."""
     batches = minibatches(rewards.size, config.epochs, config.minibatches, rng)
     limit = config.divergence * (max(1 - progress, 0.05) if config.anneal else 1.0)
-    return _improve(agent, experience, rewards, batches, limit, anchor, config)
+    gains, targets = _assess(agent.critic, experience, rewards, config)
+    # Small networks cannot keep two cores busy, so the critic learns beside a policy that does not read it.
+    with ThreadPoolExecutor(1) as helper:
+        fitting = helper.submit(
+            lambda: jax.block_until_ready(_fit(agent.critic, experience, targets, batches, config))
+        )
+        if config.critic_pull:
+            agent = agent._replace(critic=fitting.result()[0])
+        moved, metrics = jax.block_until_ready(
+            _move(agent, experience, gains, targets, batches, limit, anchor, config)
+        )
+    critic, critic_loss = fitting.result()
+    return moved._replace(critic=critic), {"critic_loss": critic_loss, **metrics}
 
 
 @partial(jax.jit, static_argnames="config")
-def _improve(
+def _assess(
+    critic: Critic, experience: Experience, rewards: Array, config: AgentConfig
+) -> tuple[Array, Array]:
+    """Each step's advantage, and the value that the critic should learn for its state."""
+    values = critic.values(flat(experience.embeddings)).reshape(experience.embeddings.shape[:2])
+    ends = experience.terminated, experience.truncated
+    gains = flat(advantages(rewards, values, *ends, config.discount, config.trace_decay))
+    return gains, gains + flat(values[:-1])
+
+
+@partial(jax.jit, static_argnames="config")
+def _fit(
+    critic: Critic, experience: Experience, targets: Array, batches: Array, config: AgentConfig
+) -> tuple[Critic, Array]:
+    embeddings, real = flat(experience.embeddings[:-1]), flat(experience.real)
+    return critic.fitted(embeddings, targets, real, batches, config.critic_rate)
+
+
+@partial(jax.jit, static_argnames="config")
+def _move(
     agent: Agent,
     experience: Experience,
-    rewards: Array,
+    gains: Array,
+    targets: Array,
     batches: Array,
     limit: Array,
     anchor: Anchor | None,
     config: AgentConfig,
 ) -> tuple[Agent, dict[str, Array]]:
-    policy, real = agent.policy, flat(experience.real)
-    values = agent.critic.values(flat(experience.embeddings)).reshape(experience.embeddings.shape[:2])
-    ends = experience.terminated, experience.truncated
-    gains = flat(advantages(rewards, values, *ends, config.discount, config.trace_decay))
-    embeddings, targets = flat(experience.embeddings[:-1]), gains + flat(values[:-1])
-    critic, critic_loss = agent.critic.fitted(embeddings, targets, real, batches, config.critic_rate)
-
+    policy, critic, real = agent.policy, agent.critic, flat(experience.real)
     gains -= mean_of(gains, real)
     gains /= jnp.sqrt(mean_of(jnp.square(gains), real)) + 1e-8
     inputs, outputs = policy.inputs(flat(experience.states[:-1])), flat(experience.outputs)
@@ -110,7 +137,7 @@ def _improve(
     if config.policy_step == "trpo":
         learned, moments = trust_region_step(policy, samples, limit), agent.moments
     else:
-        learned, moments = _proximal_steps(agent._replace(critic=critic), samples, batches, anchor, config)
+        learned, moments = _proximal_steps(agent, samples, batches, anchor, config)
 
     if policy.sees_screens:
         samples = _some(samples, batches[0, :MEASURED_SCREENS])
@@ -118,8 +145,7 @@ def _improve(
     if config.divergence:
         rate = jnp.clip(rate * jnp.clip((limit / (moved + 1e-12)) ** 0.25, 0.5, 1.25), *RATE_RANGE)
     entropy = mean_of(policy.head.entropy(outputs), real)  # type: ignore[union-attr]
-    metrics = {"critic_loss": critic_loss, "divergence": moved, "entropy": entropy}
-    return Agent(policy.having(learned), moments, rate, critic), metrics
+    return Agent(policy.having(learned), moments, rate, critic), {"divergence": moved, "entropy": entropy}
 
 
 def _some(samples: Samples, rows: Array) -> Samples:
