@@ -23,7 +23,7 @@ from demoweigh.learn.cloning import clone
 from demoweigh.learn.settings import configured
 
 CONFIG = configured("gail")
-FULL = {"rounds": 3, "updates": 200, "patience": 45}
+FULL = {"rounds": 15, "updates": 200, "patience": 45}
 QUICK = {"rounds": 1, "updates": 10, "patience": 1}
 OUR_SHARE = 8  # we run this many times the peer's work, to be timed over as long
 
@@ -44,31 +44,26 @@ def race(dataset, task, target, patience):
 
 
 def gail_and_simulator(dataset, task, rounds):
-    """The simulator alone replays the very actions that training sent, from the same seeds."""
+    """After each round the simulator alone replays the very actions that it sent, from the same seeds."""
     training, sent = Adversarial(dataset, task, CONFIG), []
     envs = training._simulator._envs
     step = envs.step
     envs.step = lambda actions: sent.append(actions) or step(actions)
-    training.advance()
-    warm_up = len(sent)
-
-    def train():
-        for _ in range(rounds):
-            training.advance()
-        return training.steps - first
-
-    first = training.steps
-    ours = rate(train)
     bare = make_pool(task.spec, envs.config["env_seed"], simulator_threads())
     bare.reset()
 
-    def replay(batches):
-        for actions in batches:
+    def lap():
+        before, began = training.steps, time.perf_counter()
+        training.advance()
+        between = time.perf_counter()
+        for actions in sent:
             bare.step(actions)
-        return training.steps - first
+        sent.clear()
+        return training.steps - before, between - began, time.perf_counter() - between
 
-    replay(sent[:warm_up])
-    return ours, rate(lambda: replay(sent[warm_up:]))
+    lap()
+    steps, ours, alone = np.sum([lap() for _ in range(rounds)], axis=0)
+    return steps / ours, steps / alone
 
 
 def measure(name, sizes, scratch):
