@@ -75,6 +75,21 @@ def test_clean_steps_outweigh_corrupted_ones_and_the_weights_then_freeze():
     assert len({row["effective_share"] for row in log[16:]}) == 1
 
 
+def test_cut_logits_keep_a_stretch_that_the_agent_never_reaches_from_gaining_weight():
+    steady, rng = demonstrations(BALANCE, lambda states: -5 * states, 0.2), np.random.default_rng(1)
+    stuck = 5 + rng.normal(0, 0.05, (200, 1)), rng.normal(0, 0.2, (200, 1))
+    data = Dataset.from_arrays(
+        [*(e.states for e in steady), stuck[0]], [*(e.actions for e in steady), stuck[1]]
+    )
+
+    def gain(cut):
+        changes = {"steps": 15_000, "start.steps": 500, "until": 1, "cut_logits": cut}
+        weights = trained(data, BALANCE, changes, learn_weights=True)[0].weights
+        return weights[steady.steps :].mean() / weights[: steady.steps].mean()
+
+    assert gain(cut=True) < 1.5 < 2.5 < gain(cut=False)
+
+
 def test_a_positive_logit_means_demonstration():
     data = hurried()
     training, _ = trained(data, FINISH, {"steps": 30_000, "start.steps": 0, "constant_reward": True})

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from demoweigh.learn.weighting import WeightingConfig, log_weight, step_weights
+from demoweigh.learn.weighting import WeightingConfig, cut_at_median, log_weight, step_weights
 
 
 @pytest.mark.parametrize(
@@ -12,6 +12,11 @@ def test_the_papers_formula(beta, first, exponent):
     logit = np.log((1 - agent_probability) / agent_probability)
     weight = np.exp(log_weight(logit, np.log(density), beta, first))
     assert weight == pytest.approx(((1 / agent_probability - 1) * density) ** exponent)
+
+
+def test_logits_are_cut_at_the_median_of_the_steps_in_use():
+    logit, prior = np.array([-3.0, 1, 5, 9, 9]), np.array([1.0, 1, 4, 0, 0])
+    assert cut_at_median(logit, prior).tolist() == [-3, 1, 1, 1, 1]
 
 
 @pytest.mark.parametrize("rounds", [5000, 500])

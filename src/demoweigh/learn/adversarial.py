@@ -23,7 +23,7 @@ from demoweigh.learn.policy import Policy
 from demoweigh.learn.reinforcement import ACTING_ARCHITECTURE, Acting
 from demoweigh.learn.screens import Network, ScreenNetwork, hiding, jittered
 from demoweigh.learn.shown import Shown
-from demoweigh.learn.weighting import WeightingConfig, log_weight, step_weights
+from demoweigh.learn.weighting import WeightingConfig, cut_at_median, log_weight, step_weights
 
 LEAST_FIRST_LOG_SPREAD = -1.5  # a clone of an exact demonstrator must still explore
 ANCHOR_BATCH = 128
@@ -168,6 +168,8 @@ class Adversarial(Acting):
         logit, density = shown.over_all(
             lambda steps: _appraise(*networks, shown.rows(steps), *shown.scaled(steps))
         ).T
+        if config.cut_logits:
+            logit = cut_at_median(logit, self._prior)
         logs = log_weight(logit, density, config.beta, first=not state.weighings)
         self.state = state._replace(
             weights=step_weights(logs, self._prior, self._offsets, config),

@@ -15,6 +15,7 @@ class WeightingConfig:
 
     `window` averages log weights over that many neighbouring steps of an episode. With `normalise` they have
     mean 1 and stay between 1/`cap` and `cap`; without it their mean depends on the units of the actions.
+    With `cut_logits` the discriminator can lower a step's weight but not raise it.
     """
 
     beta: float = 0.0
@@ -23,10 +24,20 @@ class WeightingConfig:
     window: int = 25
     normalise: bool = True
     cap: float = 4.0
+    cut_logits: bool = False
 
     def due(self, progress: float) -> int:
         """How many times the weights should have been computed when this share of the run is done."""
         return min(self.times, int(progress / self.until * self.times + 1e-9))
+
+
+def cut_at_median(logit: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """[N] logits, none above the median of the steps in use.
+
+    The logit is highest where the agent never goes. That includes a demonstrator's accidents, such as a robot
+    left lying on its back, and raising their weight would teach the agent to repeat them.
+    """
+    return np.minimum(logit, np.median(logit[prior > 0]))
 
 
 def log_weight(logit: np.ndarray, log_density: np.ndarray, beta: float, first: bool) -> np.ndarray:
