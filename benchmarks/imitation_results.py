@@ -31,6 +31,7 @@ AUTHORS = [(name, f"authors {stage}") for name in ("HalfCheetah", "Hopper") for 
 AUTHORS += [("Walker2d", "authors 2")]
 STAGE_1, STAGE_2 = ([(name, f"stage {stage}") for name in demonstrators.TABLE_2] for stage in (1, 2))
 BETAS = (0.0, 1.0, 2.0, 5.0, 10.0)
+CUT = [("Ant", "stage 1"), ("HalfCheetah", "authors 2")]
 
 
 def config_of(method, preset, changes):
@@ -39,11 +40,13 @@ def config_of(method, preset, changes):
     return configured(method, preset, changes)
 
 
-def cell(task, mix, method, seed, preset="default", beta=None):
+def cell(task, mix, method, seed, preset="default", beta=None, cut_logits=False):
     """`settings` is a digest of the whole config, so a changed default makes the old results stale."""
     changes = {} if method == "bc" else {"steps": PAPER_STEPS if preset == "paper" else STEPS}
     if beta not in (None, configured("wgail").weighting.beta):
         changes["beta"] = beta
+    if cut_logits:
+        changes["cut_logits"] = True
     named = {"task": task, "mix": mix, "method": method, "seed": seed, "preset": preset, "changes": changes}
     return named | {"settings": [seed_of(tables.settings_in_use(config_of(method, preset, changes)))]}
 
@@ -58,8 +61,9 @@ def cells():
         cell("HalfCheetah", "stage 2", "wgail", 0, "paper"),
         *group(STAGE_2, "wgail", "gail"),
         *group(STAGE_1, "wgail", "gail"),
-        *group(STAGE_2 + STAGE_1, "2iwil", "constant"),
+        *[cell(*place, "wgail", seed, cut_logits=True) for place in CUT for seed in SEEDS],
         *[cell("Ant", "stage 2", "wgail", seed, beta=beta) for seed in SEEDS for beta in BETAS],
+        *group(STAGE_2 + STAGE_1, "2iwil", "constant"),
     ]
 
 
@@ -79,6 +83,11 @@ def labels(name, mix, better, seed):
     worse_quality, better_quality = (demonstrators.normalised_returns(name)[grade - 1] for grade in grades)
     labelled = stream(seed, "labels").permutation(len(better)) < LABELLED_SHARE * len(better)
     return np.where(labelled, np.where(better, better_quality, worse_quality), np.nan)
+
+
+def overturned(ant_states):
+    """[N] whether the torso's upward axis points below the horizon. Columns 1 to 4 are its quaternion."""
+    return np.square(ant_states[:, 2:4]).sum(axis=1) > 0.5
 
 
 def run(cell, _):
@@ -107,6 +116,10 @@ def run(cell, _):
         pairs = better.sum() * (~better).sum()
         result["auc"] = round(mannwhitneyu(weights[better], weights[~better]).statistic / pairs, 3)
         result["better_share"] = round(weights[better].sum() / weights.sum(), 3)
+        if name == "Ant":
+            fallen = overturned(dataset.states)
+            result["overturned_steps"] = round(fallen.mean(), 3)
+            result["overturned_weight"] = round(np.average(fallen, weights=weights), 3)
     return result
 
 
@@ -133,7 +146,7 @@ def main():
         for result in run_grid(run, filter(chosen, cells()), OUT, workers=options.workers):
             if result.error:
                 print(result.cell, result.error)
-    imitation_tables.publish(result_of, SEEDS, STAGE_1, STAGE_2, AUTHORS, BETAS)
+    imitation_tables.publish(result_of, SEEDS, STAGE_1, STAGE_2, AUTHORS, BETAS, CUT)
 
 
 if __name__ == "__main__":

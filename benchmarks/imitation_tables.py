@@ -40,8 +40,8 @@ class Results:
         return (np.mean(values), len(values)) if values else (None, 0)
 
 
-def label(place):
-    return f"{place[0]}, stage {place[1][-1]}"
+def label(place, authors=()):
+    return f"{place[0]}, stage {place[1][-1]}" + " (authors')" * (place in authors)
 
 
 def checkpoints_table():
@@ -66,7 +66,7 @@ def returns_table(results, places, methods):
 
 def weights_table(results, own, authors):
     rows = [
-        [label(place) + " (authors')" * (place in authors)]
+        [label(place, authors)]
         + [
             results.text(place, method, key, ".2f") if method == "wgail" or place in own else "–"
             for method in ("wgail", "2iwil")
@@ -75,6 +75,34 @@ def weights_table(results, own, authors):
         for place in own + authors
     ]
     return tables.markdown(["Mix", "WGAIL AUC", "WGAIL share", "2IWIL AUC", "2IWIL share"], rows)
+
+
+def overturned_table(results):
+    """Ant stage 1, seed by seed."""
+    columns = {
+        "Steps on its back": ("wgail", "overturned_steps", False, ".0%"),
+        "Their share of WGAIL's weight": ("wgail", "overturned_weight", False, ".0%"),
+        "With cut logits": ("wgail", "overturned_weight", True, ".0%"),
+        "GAIL's return": ("gail", "returns", False, ",.0f"),
+        "WGAIL's": ("wgail", "returns", False, ",.0f"),
+        "WGAIL's with cut logits": ("wgail", "returns", True, ",.0f"),
+    }
+
+    def text(seed, method, key, cut_logits, form):
+        value = results.by_seed(("Ant", "stage 1"), method, key, cut_logits=cut_logits).get(seed, NOT_RUN)
+        return value if isinstance(value, str) else format(value, form)
+
+    rows = [[seed, *(text(seed, *column) for column in columns.values())] for seed in results.seeds]
+    return tables.markdown(["Seed", *columns], rows)
+
+
+def cut_table(results, places, authors):
+    rows = [
+        [label(place, authors), results.text(place, "gail")]
+        + [results.text(place, "wgail", cut_logits=cut) for cut in (False, True)]
+        for place in places
+    ]
+    return tables.markdown(["Mix", "GAIL", "WGAIL", "WGAIL with cut logits"], rows)
 
 
 def targets_table(results, stage_2, everywhere, authors):
@@ -90,7 +118,7 @@ def targets_table(results, stage_2, everywhere, authors):
 
     def lowest(known):
         place = min(known, key=known.get)
-        return f"lowest {known[place]:.0%}: {label(place)}" + " (authors')" * (place in authors)
+        return f"lowest {known[place]:.0%}: {label(place, authors)}"
 
     ratios, cheetah = {place: results.ratio(place) for place in everywhere}, ("HalfCheetah", "authors 2")
     rows = [
@@ -127,7 +155,7 @@ def paper_preset(result):
     return f"Training returns by tenth of the run: {curve}. The last policy scores {last:,.0f}."
 
 
-def publish(result_of, seeds, stage_1, stage_2, authors, betas):
+def publish(result_of, seeds, stage_1, stage_2, authors, betas, cut):
     results, own = Results(result_of, seeds), stage_1 + stage_2
     sweep = [["Return", *(results.text(("Ant", "stage 2"), "wgail", beta=beta) for beta in betas)]]
     sections = {
@@ -136,6 +164,8 @@ def publish(result_of, seeds, stage_1, stage_2, authors, betas):
         "own-mixes": returns_table(results, own, list(METHODS)),
         "authors-files": returns_table(results, sorted(authors), ["bc", "gail", "wgail"]),
         "separation": weights_table(results, own, sorted(authors)),
+        "overturned": overturned_table(results),
+        "cut-logits": cut_table(results, cut, authors),
         "beta": tables.markdown(["β", *(f"{beta:g}" for beta in betas)], sweep),
         "paper-preset": paper_preset(result_of("HalfCheetah", "stage 2", "wgail", 0, "paper")),
     }
