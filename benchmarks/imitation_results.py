@@ -3,7 +3,7 @@
     python -m benchmarks.imitation_results [--workers N] [--only TEXT] [--tables]
 
 Each seed is saved as it finishes, and a rerun carries on with the rest, the most informative first.
-The whole grid takes about eight core-hours. `--tables` only rewrites docs/training-results.md.
+The whole grid takes about seven core-hours. `--tables` only rewrites docs/training-results.md.
 """
 
 import argparse
